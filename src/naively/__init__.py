@@ -1,0 +1,49 @@
+"""Naive Bayes for tables, text and mail: fast, accurate, and clear about why it decided."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from naively.errors import InputError, ModelFileError
+    from naively.estimators.discrete import BernoulliNB, CategoricalNB, ComplementNB, MultinomialNB
+    from naively.estimators.gaussian import GaussianNB
+    from naively.estimators.loading import load
+    from naively.estimators.naive_bayes import NaiveBayes
+
+__version__ = "0.1.0"
+
+__all__ = [
+    "BernoulliNB",
+    "CategoricalNB",
+    "ComplementNB",
+    "GaussianNB",
+    "InputError",
+    "ModelFileError",
+    "MultinomialNB",
+    "NaiveBayes",
+    "load",
+]
+
+# Names load on first use, so that the command line does not wait for scikit-learn.
+_HOMES = {
+    "BernoulliNB": "estimators.discrete",
+    "CategoricalNB": "estimators.discrete",
+    "ComplementNB": "estimators.discrete",
+    "GaussianNB": "estimators.gaussian",
+    "InputError": "errors",
+    "ModelFileError": "errors",
+    "MultinomialNB": "estimators.discrete",
+    "NaiveBayes": "estimators.naive_bayes",
+    "load": "estimators.loading",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'naively' has no attribute {name!r}")
+    globals()[name] = value = getattr(import_module(f"naively.{_HOMES[name]}"), name)
+    return value
+
+
+def __dir__() -> list[str]:
+    return __all__

@@ -1,0 +1,3 @@
+from naively.cli.app import main
+
+main()

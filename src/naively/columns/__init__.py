@@ -1,0 +1,1 @@
+"""Arrays, sparse matrices and data frames become typed blocks of columns."""

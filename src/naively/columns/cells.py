@@ -1,0 +1,144 @@
+"""One column, left in the storage of the library that it came from.
+
+No frame library is imported here: an object of one proves that its module is loaded.
+"""
+
+import sys
+from abc import ABC, abstractmethod
+from typing import Any, Self
+
+import numpy as np
+
+from naively.arrays import Array, Ints
+from naively.columns.distinct import number_items
+from naively.errors import InputError
+
+
+class Cells(ABC):
+    """A column. Numbers, dates and booleans are NumPy arrays; strings stay where they are."""
+
+    __slots__ = ("categorical", "values")
+
+    def __init__(self, values: Any, categorical: bool = False) -> None:
+        self.values = values
+        self.categorical = categorical  # its library calls it so, whatever the values are
+
+    def __len__(self) -> int:
+        return len(self.values)
+
+    def take(self, rows: slice | Ints) -> Self:
+        return type(self)(self.values[rows], self.categorical)
+
+    def numeric(self) -> Array | None:
+        """Return the values if they are stored as numbers, dates or booleans."""
+        return None
+
+    @abstractmethod
+    def distinct(self) -> tuple[Ints, list[Any]]:
+        """Return each cell's code, and the value of each code."""
+
+
+class NumpyCells(Cells):
+    __slots__ = ()
+
+    def numeric(self) -> Array | None:
+        return self.values if self.values.dtype.kind in "biufmM" else None
+
+    def distinct(self) -> tuple[Ints, list[Any]]:
+        try:
+            return number_items(self.values)
+        except TypeError as error:
+            message = f"A cell argument must be a string, a number or a date ({error})."
+            raise TypeError(message) from None
+
+
+class PandasCategories(Cells):
+    __slots__ = ()
+
+    def distinct(self) -> tuple[Ints, list[Any]]:
+        codes, used = number_items(self.values.codes)
+        categories = self.values.categories
+        names = iter(categories[[code for code in used if code >= 0]].tolist())
+        return codes, [next(names) if code >= 0 else None for code in used]
+
+
+class ArrowCells(Cells):
+    __slots__ = ()
+
+    def take(self, rows: slice | Ints) -> Self:
+        taken = self.values[rows] if isinstance(rows, slice) else self.values.take(rows)
+        return type(self)(taken, self.categorical)
+
+    def distinct(self) -> tuple[Ints, list[Any]]:
+        values = self.values.cast(self.values.type.value_type) if self.categorical else self.values
+        encoded = values.dictionary_encode(null_encoding="encode").combine_chunks()
+        return encoded.indices.to_numpy(), encoded.dictionary.to_pylist()
+
+
+class PolarsCells(Cells):
+    __slots__ = ()
+
+    def distinct(self) -> tuple[Ints, list[Any]]:
+        polars = sys.modules["polars"]
+        values = self.values
+        if not self.categorical:
+            values = values.cast(polars.Categorical(polars.Categories.random()))
+        # Nulls turn the codes into floats, where they are NaN.
+        codes, used = number_items(values.to_physical().to_numpy())
+        known = np.array([code for code in used if code == code], np.uint32)
+        names = iter(polars.Series(known).cat.to(values.dtype).to_list())
+        return codes, [next(names) if code == code else None for code in used]
+
+
+def library_of(data: Any) -> str:
+    """Name the frame library that `data` comes from, if it is one with a fast path here."""
+    for base in type(data).__mro__:
+        library = base.__module__.partition(".")[0]
+        if library in ("pandas", "polars", "pyarrow"):
+            return library
+    return ""
+
+
+def as_cells(column: Any) -> Cells:
+    """Wrap a one-dimensional array or series, without a copy where that is possible."""
+    if isinstance(column, np.ndarray):
+        if column.dtype.kind == "c":
+            raise InputError("Complex data not supported.")
+        return NumpyCells(column)
+    readers = {"pandas": _from_pandas, "polars": _from_polars, "pyarrow": _from_arrow}
+    return readers[library_of(column)](column)
+
+
+def _from_pandas(column: Any) -> Cells:
+    array = getattr(column, "array", column)
+    if array.dtype.name == "category":
+        return PandasCategories(array, categorical=True)
+    if getattr(array.dtype, "storage", None) == "pyarrow":
+        return _from_arrow(array.__arrow_array__())
+    if getattr(array.dtype, "tz", None) is not None:
+        array = array.tz_convert(None)
+    return as_cells(np.asarray(array))
+
+
+def _from_polars(column: Any) -> Cells:
+    polars = sys.modules["polars"]
+    if column.dtype == polars.String:
+        return PolarsCells(column)
+    if isinstance(column.dtype, polars.Categorical | polars.Enum):
+        return PolarsCells(column, categorical=True)
+    if column.dtype.is_nested():
+        raise InputError(f"Column {column.name!r} holds {column.dtype}, not single values.")
+    return as_cells(column.to_numpy())
+
+
+def _from_arrow(column: Any) -> Cells:
+    arrow = sys.modules["pyarrow"]
+    if not isinstance(column, arrow.ChunkedArray):
+        column = arrow.chunked_array([column])
+    if column.type == arrow.string_view():
+        column = column.cast(arrow.large_string())
+    if column.type in (arrow.string(), arrow.large_string()):
+        return ArrowCells(column)
+    if arrow.types.is_dictionary(column.type):
+        return ArrowCells(column, categorical=True)
+    return as_cells(column.to_numpy())

@@ -1,0 +1,137 @@
+"""Work out each column's type and kind from the first rows that a model sees."""
+
+import math
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from naively.arrays import Ints
+from naively.columns.cells import Cells
+from naively.columns.schema import MAX_COLUMNS, Schema
+from naively.columns.source import Source, refuse_repeats
+from naively.columns.sparse import SparseTable
+from naively.columns.table import Table
+from naively.columns.values import ColumnType, is_missing, to_level, to_number, type_of
+from naively.errors import InputError
+
+_GLANCE = 2_000
+_CLOSE_LOOK = 200_000
+_FEWEST_IDENTIFIERS = 10
+_FEWEST_MEASUREMENTS = 10
+_TYPE_OF_DTYPE: dict[str, ColumnType] = {"b": "boolean", "M": "date"}
+
+
+def infer_schema(source: Source, missing_values: Any = None) -> Schema:
+    """`missing_values` maps columns to their markers, or gives markers for every column."""
+    schema = bare_schema(source, "NaiveBayes")
+    if missing_values is None:
+        declared = {}
+    elif isinstance(missing_values, Mapping):
+        declared = {schema.position(name): _listed(v) for name, v in missing_values.items()}
+    else:
+        declared = dict.fromkeys(range(source.width), _listed(missing_values))
+    if source.column:
+        types = [_column_type(source.cells(p), declared.get(p, [])) for p in range(source.width)]
+        schema = replace(schema, types=None if set(types) == {"number"} else tuple(types))
+    elif source.matrix.dtype.kind == "b" and isinstance(source.matrix, np.ndarray):
+        schema = replace(schema, types=("boolean",) * source.width)
+    missing = {
+        position: tuple(filter(None, (to_level(m, schema.type(position)) for m in markers)))
+        for position, markers in declared.items()
+    }
+    return replace(schema, missing=missing)
+
+
+def bare_schema(source: Source, owner: str) -> Schema:
+    """Return the schema in which every column is a number."""
+    shape = (source.n_rows, source.width)
+    if 0 in shape:
+        empty = "sample" if source.n_rows == 0 else "feature"
+        raise InputError(f"Found 0 {empty}(s) (shape={shape}) while a minimum of 1 is required.")
+    if source.width > MAX_COLUMNS:
+        raise InputError(f"X has {source.width:,} columns and the limit is {MAX_COLUMNS:,}.")
+    refuse_repeats(source.names or ())
+    return Schema(source.width, source.names, owner=owner)
+
+
+def infer_kinds(table: Table, columns: Ints) -> dict[str, Ints]:
+    """Return the textbook kinds, each with the positions of its columns."""
+    if isinstance(table, SparseTable):
+        return {"gaussian" if (table.values < 0).any() else "multinomial": columns}
+    if table.schema.types is None:
+        return {"gaussian": columns}
+    kinds = np.array([_column_kind(table, position) for position in columns.tolist()])
+    return {kind: columns[kinds == kind] for kind in dict.fromkeys(kinds.tolist())}
+
+
+def holds_measurements(spellings: list[str], counts: list[int]) -> bool:
+    """Tell whether strings are numbers with a few gaps or slips, and not codes or categories."""
+    numbers, words, reason_for_strings = 0, 0, False
+    distinct = set()
+    for spelling, count in zip(spellings, counts, strict=True):
+        try:
+            number = to_number(spelling, "number")
+        except ValueError:
+            words += count
+            continue
+        reason_for_strings |= not number.is_integer()
+        if not math.isnan(number):
+            numbers += count
+            distinct.add(number)
+    return reason_for_strings and len(distinct) >= _FEWEST_MEASUREMENTS and words <= numbers / 50
+
+
+def _listed(markers: Any) -> list[Any]:
+    return list(markers) if isinstance(markers, list | tuple | set | np.ndarray) else [markers]
+
+
+def _some_rows(n_rows: int, most: int) -> slice | Ints:
+    """Pick rows from all over the table, in no rhythm that its own order could share."""
+    if n_rows <= most:
+        return slice(0, n_rows)
+    return np.sort(np.random.default_rng(0).choice(n_rows, most, replace=False, shuffle=False))
+
+
+def _column_type(cells: Cells, markers: list[Any]) -> ColumnType:
+    if cells.categorical:
+        return "string"
+    if (numeric := cells.numeric()) is not None:
+        return _TYPE_OF_DTYPE.get(numeric.dtype.kind, "number")
+    for rows in (_some_rows(len(cells), _GLANCE), slice(0, len(cells))):
+        codes, values = cells.take(rows).distinct()
+        counts = np.bincount(codes, minlength=len(values)).tolist()
+        present = {
+            value: count
+            for value, count in zip(values, counts, strict=True)
+            if not is_missing(value) and value not in markers
+        }
+        if present:
+            break
+    types = set(map(type_of, present))
+    if len(types) == 1 and types != {"string"}:
+        return types.pop()
+    if types == {"number", "boolean"}:
+        return "number"
+    measured = holds_measurements([str(value) for value in present], list(present.values()))
+    return "number" if measured else "string"
+
+
+def _column_kind(table: Table, position: int) -> str:
+    column_type = table.schema.type(position)
+    if column_type in ("number", "date"):
+        return "gaussian"
+    if column_type == "string" and all(
+        _nearly_all_differ(table, position, most) for most in (_GLANCE, _CLOSE_LOOK)
+    ):
+        return "ignore"
+    return "categorical"
+
+
+def _nearly_all_differ(table: Table, position: int, most_rows: int) -> bool:
+    codes, values = table.cells(position).take(_some_rows(table.n_rows, most_rows)).distinct()
+    markers = (None, *table.schema.missing.get(position, ()))
+    named = np.array([to_level(value, "string") not in markers for value in values])
+    present = int(named[codes].sum())
+    return present >= _FEWEST_IDENTIFIERS and named.sum() > 0.9 * present

@@ -1,0 +1,173 @@
+"""Whatever a user passes as X, before and as it is matched to a schema."""
+
+import sys
+from collections import Counter
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from naively.arrays import Array, Ints
+from naively.columns.cells import Cells, as_cells, library_of
+from naively.columns.schema import Schema
+from naively.columns.sparse import SparseTable
+from naively.columns.table import ArrayTable, FrameTable, Table
+from naively.errors import InputError, suggestion
+
+_NUMERIC = "fiub"
+
+
+@dataclass(slots=True)
+class Source:
+    """The shape of X, and either its one matrix of numbers or a way to fetch each column."""
+
+    n_rows: int
+    width: int
+    names: tuple[str, ...] | None
+    matrix: Any = None
+    column: Callable[[int], Any] | None = None
+
+    def cells(self, position: int) -> Cells:
+        return as_cells(self.column(position) if self.column else self.matrix[:, position])
+
+    def table(self, schema: Schema, used: Ints) -> Table:
+        """Match the columns that a model uses: by name if both sides have names."""
+        if self.names and schema.names and self.names != schema.names:
+            found = self._find([schema.names[position] for position in used])
+            columns = dict(zip(used.tolist(), map(self.cells, found), strict=True))
+            return FrameTable(schema, columns, self.n_rows)
+        if self.width != schema.width:
+            raise InputError(
+                f"X has {self.width} features, but {schema.owner} is expecting "
+                f"{schema.width} features as input."
+            )
+        if self.column:
+            return FrameTable(schema, {p: self.cells(p) for p in used.tolist()}, self.n_rows)
+        if isinstance(self.matrix, np.ndarray):
+            return ArrayTable(schema, self.matrix)
+        return SparseTable(schema, self.matrix.indptr, self.matrix.indices, self.matrix.data)
+
+    def _find(self, wanted: list[str]) -> list[int]:
+        names = self.names or ()
+        positions = {name: position for position, name in enumerate(names)}
+        if len(positions) < len(names):
+            refuse_repeats([name for name in names if name in wanted])
+        for name in wanted:
+            if name not in positions:
+                hint = suggestion(name, set(names).difference(wanted))
+                raise InputError(f"The model uses column {name!r}, which is absent.{hint}")
+        return [positions[name] for name in wanted]
+
+
+def as_table(X: Any, schema: Schema, used: Ints) -> Table:
+    """Match X to a model's schema. `used` lists the columns that it must have."""
+    if type(X) is np.ndarray and X.ndim == 2 and X.shape[1] == schema.width:
+        if X.dtype.kind in _NUMERIC:  # the commonest input skips the checks below
+            return ArrayTable(schema, X)
+    return X if isinstance(X, Table) else as_source(X).table(schema, used)
+
+
+def refuse_repeats(names: Sequence[str]) -> None:
+    for name, times in Counter(names).items():
+        if times > 1:
+            raise InputError(f"{times} columns are named {name!r}. Give each its own name.")
+
+
+def as_source(X: Any) -> Source:
+    if isinstance(X, np.ndarray):
+        return _from_array(X)
+    if (sparse := sys.modules.get("scipy.sparse")) and isinstance(
+        X, sparse.spmatrix | sparse.sparray
+    ):
+        return _from_sparse(X)
+    if isinstance(X, Mapping):
+        return _from_mapping(X)
+    if isinstance(X, list | tuple):
+        return _from_records(X) if X and isinstance(X[0], Mapping) else _from_array(as_array(X))
+    library = library_of(X)
+    if library == "pandas" and X.ndim == 2:
+        return _from_pandas(X)
+    if library == "polars" and hasattr(X, "collect"):
+        X = X.collect()
+    if library == "polars" and hasattr(X, "columns"):
+        return Source(*X.shape, tuple(X.columns), column=X.to_series)
+    if library == "pyarrow" and hasattr(X, "column_names"):
+        return Source(X.num_rows, X.num_columns, tuple(X.column_names), column=X.column)
+    if not library and hasattr(X, "__arrow_c_stream__"):
+        import polars
+
+        return as_source(polars.DataFrame(X))
+    return _from_array(np.asarray(X))
+
+
+def as_array(values: Any) -> Array:
+    """Make an array of a list, in which numbers beside strings stay numbers."""
+    objects = np.array(values, dtype=object)
+    if objects.size and isinstance(objects.flat[0], str):
+        return objects
+    if objects.ndim == 1 and any(isinstance(row, list | np.ndarray) for row in objects):
+        raise InputError("The rows differ in length.")
+    if any(isinstance(value, str | bytes | tuple) for value in objects.flat):
+        return objects
+    return np.array(values)
+
+
+def _from_array(array: Array) -> Source:
+    if isinstance(array, np.ma.MaskedArray):
+        filler = np.nan if array.dtype.kind in _NUMERIC else None
+        array = np.where(np.ma.getmaskarray(array), filler, array.data)  # type: ignore[arg-type]
+    array = np.asarray(array)
+    if array.dtype.names and array.ndim == 1:
+        return _from_mapping({name: array[name] for name in array.dtype.names})
+    _check_shape(array)
+    if array.dtype.kind in _NUMERIC:
+        return Source(len(array), array.shape[1], None, matrix=array)
+    return Source(len(array), array.shape[1], None, column=lambda position: array[:, position])
+
+
+def _from_sparse(matrix: Any) -> Source:
+    _check_shape(matrix)
+    return Source(*matrix.shape, None, matrix=matrix.tocsr())
+
+
+def _check_shape(matrix: Any) -> None:
+    if matrix.dtype.kind == "c":
+        raise InputError("Complex data not supported.")
+    if matrix.ndim != 2:
+        raise InputError(
+            f"Expected 2D array, got {matrix.ndim}D array instead. Reshape your data: "
+            "X.reshape(-1, 1) makes one column, and X.reshape(1, -1) one row."
+        )
+
+
+def _from_pandas(frame: Any) -> Source:
+    labels = frame.columns.tolist()
+    names = None if labels == list(range(len(labels))) else tuple(map(str, labels))
+    dtypes = set(frame.dtypes.tolist())
+    if len(dtypes) == 1 and isinstance(dtype := dtypes.pop(), np.dtype) and dtype.kind in _NUMERIC:
+        return Source(*frame.shape, names, matrix=frame.to_numpy())
+    columns = [column for _, column in frame.items()]
+    return Source(*frame.shape, names, column=columns.__getitem__)
+
+
+def _from_mapping(columns: Mapping[Any, Any]) -> Source:
+    """Read a dict of columns, or one row as a dict."""
+    values = list(columns.values())
+    if not all(isinstance(column, list | tuple) or np.ndim(column) for column in values):
+        return _from_records([columns])
+    lengths = {len(column) for column in values}
+    if len(lengths) > 1:
+        raise InputError("The columns differ in length.")
+    values = [as_array(column) if isinstance(column, Sequence) else column for column in values]
+    names = tuple(map(str, columns))
+    return Source(max(lengths, default=0), len(values), names, column=values.__getitem__)
+
+
+def _from_records(records: Sequence[Mapping[Any, Any]]) -> Source:
+    keys = list({key: None for record in records for key in record})
+
+    def column(position: int) -> Array:
+        return np.fromiter((record.get(keys[position]) for record in records), object, len(records))
+
+    return Source(len(records), len(keys), tuple(map(str, keys)), column=column)

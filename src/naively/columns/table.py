@@ -1,0 +1,193 @@
+"""Rows of a known schema, handed to kernels one block of columns at a time."""
+
+import math
+from abc import ABC, abstractmethod
+from collections.abc import Iterator
+from typing import Any, NoReturn
+
+import numpy as np
+
+from naively.arrays import Array, Floats, Ints
+from naively.columns.cells import Cells, NumpyCells
+from naively.columns.schema import Schema
+from naively.columns.values import days, to_level, to_number
+from naively.compute.jit import kernel
+from naively.compute.threads import spans
+from naively.errors import InputError
+
+CHUNK_CELLS = 1 << 18
+_NATIVE = (np.dtype(np.float64), np.dtype(np.float32))
+
+
+class Table(ABC):
+    """`columns` arguments are ascending positions in the schema."""
+
+    __slots__ = ("first_row", "n_rows", "schema")
+
+    schema: Schema
+    n_rows: int
+    first_row: int  # the number that messages give to row 0
+
+    @abstractmethod
+    def take(self, rows: slice | Ints) -> "Table":
+        """Return some of the rows."""
+
+    @abstractmethod
+    def cells(self, position: int) -> Cells:
+        """Return one column as it was given."""
+
+    @abstractmethod
+    def numbers(self, columns: Ints) -> Floats:
+        """Return a C-ordered float64 or float32 block, with NaN in missing cells."""
+
+    @property
+    def chunk_rows(self) -> int:
+        """How many rows to convert at a time, so that they stay in the cache."""
+        return max(16, CHUNK_CELLS // self.schema.width)
+
+    @property
+    def nbytes(self) -> int:
+        return 8 * self.n_rows * self.schema.width
+
+    @property
+    def is_native(self) -> bool:
+        """Whether kernels read the rows where they are, so that skipping one costs nothing."""
+        return False
+
+    def chunks(self, start: int, stop: int, longest: int) -> Iterator[tuple[slice, "Table"]]:
+        for first, last in spans(start, stop, longest):
+            rows = slice(first, last)
+            yield rows, self if last - first == self.n_rows else self.take(rows)
+
+    def levels(self, position: int) -> tuple[Ints, list[str | None]]:
+        """Return each cell's code, and each code's category (None if it means missing)."""
+        codes, values = self.cells(position).distinct()
+        column_type = self.schema.type(position)
+        levels = [to_level(value, column_type) for value in values]
+        if markers := self.schema.missing.get(position):
+            levels = [None if level in markers else level for level in levels]
+        return codes, levels
+
+    def refuse(self, position: int, row: int, value: Any, reason: str) -> NoReturn:
+        name, row = self.schema.name(position), self.first_row + int(row)
+        raise InputError(f"Column {name!r} holds {value!r} in row {row}. {reason}")
+
+    def _first_row_of(self, rows: slice | Ints) -> int:
+        return self.first_row + (rows.start if isinstance(rows, slice) else 0)
+
+    def _blank_markers(self, block: Floats, columns: Ints) -> Floats:
+        markers = self.schema.missing_numbers
+        for j, position in enumerate(columns.tolist()):
+            for marker in markers.get(position, ()):
+                block[block[:, j] == marker, j] = np.nan
+        return block
+
+
+class ArrayTable(Table):
+    """A two-dimensional array of numbers."""
+
+    __slots__ = ("array",)
+
+    def __init__(self, schema: Schema, array: Array, first_row: int = 0) -> None:
+        self.schema, self.array, self.first_row = schema, array, first_row
+        self.n_rows = len(array)
+
+    def take(self, rows: slice | Ints) -> Table:
+        return ArrayTable(self.schema, self.array[rows], self._first_row_of(rows))
+
+    def cells(self, position: int) -> Cells:
+        return NumpyCells(self.array[:, position])
+
+    def numbers(self, columns: Ints) -> Floats:
+        block = self.array
+        if len(columns) < self.schema.width:
+            block = block[:, columns]
+        if block.dtype not in _NATIVE or not block.flags.c_contiguous:
+            block = row_major(block)
+        return self._blank_markers(block.copy(), columns) if self.schema.missing else block
+
+    @property
+    def nbytes(self) -> int:
+        return self.array.nbytes
+
+    @property
+    def is_native(self) -> bool:
+        return self.array.dtype in _NATIVE and self.array.flags.c_contiguous
+
+
+class FrameTable(Table):
+    """Columns that each have their own storage. Those that a model does not use may be absent."""
+
+    __slots__ = ("columns",)
+
+    def __init__(
+        self, schema: Schema, columns: dict[int, Cells], n_rows: int, first_row: int = 0
+    ) -> None:
+        self.schema, self.columns, self.n_rows, self.first_row = schema, columns, n_rows, first_row
+
+    def take(self, rows: slice | Ints) -> Table:
+        columns = {position: cells.take(rows) for position, cells in self.columns.items()}
+        n_rows = rows.stop - rows.start if isinstance(rows, slice) else len(rows)
+        return FrameTable(self.schema, columns, n_rows, self._first_row_of(rows))
+
+    def cells(self, position: int) -> Cells:
+        return self.columns[position]
+
+    @property
+    def chunk_rows(self) -> int:
+        # Each column of each chunk costs a few calls from Python, so these chunks are longer.
+        return min(1 << 16, max(1 << 10, 8 * CHUNK_CELLS // self.schema.width))
+
+    def numbers(self, columns: Ints) -> Floats:
+        stacked = np.empty((len(columns), self.n_rows))
+        for j, position in enumerate(columns.tolist()):
+            values = self.columns[position].numeric()
+            if values is None:
+                values = self._parse(position)
+            elif values.dtype.kind in "mM":
+                values = days(values)
+            stacked[j] = values
+        block = row_major(stacked.T)
+        return self._blank_markers(block, columns) if self.schema.missing else block
+
+    def _parse(self, position: int) -> Floats:
+        codes, values = self.columns[position].distinct()
+        column_type, markers = self.schema.type(position), self.schema.missing.get(position, ())
+        numbers = []
+        for code, value in enumerate(values):
+            try:
+                numbers.append(to_number(value, column_type))
+            except (TypeError, ValueError, OverflowError):
+                if to_level(value, "string") not in markers:
+                    wanted = "date" if column_type == "date" else "number"
+                    reason = f"That is not a {wanted}: fix it, or declare it a missing value."
+                    self.refuse(position, int(np.argmax(codes == code)), value, reason)
+                numbers.append(math.nan)
+        return np.array(numbers)[codes]
+
+
+def row_major(block: Array) -> Floats:
+    """Return a block of numbers in the order and types that kernels take."""
+    dtype = block.dtype if block.dtype in _NATIVE else _NATIVE[0]
+    small = block.size < 1 << 15  # not worth compiling for
+    if small or block.dtype not in _NATIVE or block.strides[0] >= block.strides[1]:
+        return np.ascontiguousarray(block, dtype)
+    out = np.empty(block.shape, dtype)
+    _transpose(block, out)
+    return out
+
+
+@kernel
+def _transpose(block: Floats, out: Floats) -> None:
+    """Copy from column order in strips, so that both sides use whole cache lines."""
+    rows, width = block.shape
+    for top in range(0, rows, 256):
+        bottom = min(top + 256, rows)
+        for j in range(0, width - 3, 4):
+            for i in range(top, bottom):
+                row, first = np.uintp(i), np.uintp(j)
+                for step in range(4):
+                    out[row, first + np.uintp(step)] = block[row, first + np.uintp(step)]
+        for j in range(width - width % 4, width):
+            for i in range(top, bottom):
+                out[np.uintp(i), j] = block[np.uintp(i), j]

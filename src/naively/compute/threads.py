@@ -1,0 +1,45 @@
+"""The one way to spread work over cores."""
+
+import os
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from numbers import Integral
+from typing import TypeVar
+
+from naively.errors import InputError
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+
+def thread_count(n_jobs: int | None) -> int:
+    """Read `n_jobs`: None and -1 mean every core, -2 all but one, and so on."""
+    if n_jobs is not None and (not isinstance(n_jobs, Integral) or n_jobs == 0):
+        raise InputError(f"n_jobs must be None or a whole number other than 0, not {n_jobs!r}.")
+    affinity = getattr(os, "sched_getaffinity", None)
+    cores = len(affinity(0)) if affinity else os.cpu_count() or 1
+    if n_jobs is None:
+        share = os.environ.get("OMP_NUM_THREADS", "")  # joblib and Dask set it in their workers
+        return min(cores, int(share) or cores) if share.isdecimal() else cores
+    return n_jobs if n_jobs > 0 else max(1, cores + 1 + n_jobs)
+
+
+def spread(
+    work: Callable[[Item], Result], items: Sequence[Item], n_jobs: int | None
+) -> list[Result]:
+    """Return `work(item)` for each item, in order.
+
+    The threads end with the call, so a fork or a concurrent caller finds no shared pool.
+    """
+    threads = min(thread_count(n_jobs), len(items)) if len(items) > 1 else 1
+    if threads == 1:
+        return [work(item) for item in items]
+    with ThreadPoolExecutor(threads) as pool:
+        return list(pool.map(work, items))
+
+
+def spans(start: int, stop: int, longest: int) -> list[tuple[int, int]]:
+    """Cut a range into the fewest equal spans of at most `longest`."""
+    length = stop - start
+    count = -(-length // longest)
+    return [(start + length * i // count, start + length * (i + 1) // count) for i in range(count)]

@@ -1,0 +1,197 @@
+"""What all six classifiers share."""
+
+import copy
+import functools
+import os
+from collections.abc import Callable
+from dataclasses import replace
+from typing import Any, Generic, Self, TypeVar
+
+import numpy as np
+from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.exceptions import NotFittedError
+
+from naively.arrays import Array, Floats
+from naively.columns.labels import Labels, read_labels, read_weights, united
+from naively.columns.table import Table
+from naively.errors import InputError
+from naively.files.model_file import Saved, save_model
+from naively.model.model import Model, Settings
+
+Value = TypeVar("Value")
+
+
+class learned(Generic[Value]):
+    """A fitted attribute, derived from the model on first use. Its arrays are read-only."""
+
+    def __init__(self, derive: Callable[[Any], Value]) -> None:
+        self.derive, self.__doc__ = derive, derive.__doc__
+
+    def __get__(self, estimator: Any, owner: type) -> Value:
+        if estimator is None:
+            return self  # type: ignore[return-value]
+        cache, name = estimator._fitted().cache, self.derive.__name__
+        if name not in cache:
+            cache[name] = _read_only(self.derive(estimator))
+        return cache[name]
+
+    def __set__(self, estimator: Any, value: Any) -> None:
+        name = self.derive.__name__
+        raise AttributeError(f"{name} follows from the counts and the parameters: it cannot be set.")
+
+
+class Classifier(ClassifierMixin, BaseEstimator):
+    """A call that raises leaves the classifier as it was."""
+
+    n_jobs: int | None = None
+    _model: Model | None = None
+    _settled: dict[str, Any] | None = None  # the parameters that the model's settings came from
+
+    def predict(self, X: Any) -> Array:
+        """Return the class of each row."""
+        model = self._model or self._fitted()
+        return model.predict(self._table(model, X), self.n_jobs)
+
+    def predict_proba(self, X: Any) -> Floats:
+        """Return p(class | row), with one column for each of `classes_`."""
+        model = self._model or self._fitted()
+        return model.probabilities(self._table(model, X), self.n_jobs)
+
+    def predict_log_proba(self, X: Any) -> Floats:
+        """Return log p(class | row)."""
+        model = self._fitted()
+        return model.log_probabilities(self._table(model, X), self.n_jobs)
+
+    def predict_joint_log_proba(self, X: Any) -> Floats:
+        """Return log p(row, class)."""
+        model = self._fitted()
+        return model.joint_log_probabilities(self._table(model, X), self.n_jobs)
+
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """Return the accuracy."""
+        model = self._fitted()
+        table, labels, weights = self._rows(model, X, y, sample_weight)
+        united(model.classes, labels.classes)  # refuses "1" for the class 1
+        truth = model.class_codes(labels.classes)[labels.codes]
+        right = model.winners(table, self.n_jobs) == truth
+        return float(np.average(right, weights=weights if len(weights) else None))
+
+    def merge(self, other: Self) -> Self:
+        """Return a new classifier of both classifiers' rows, with this one's parameters."""
+        if not isinstance(other, Classifier):
+            raise InputError(f"Only a naively classifier can be merged, not {type(other)}.")
+        return self._holding(self._fitted().plus(other._fitted()))
+
+    def like(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        """Return a new classifier of these rows alone, in this one's layout, so that they merge."""
+        model = self._fitted()
+        table, labels, weights = self._rows(model, X, y, sample_weight)
+        model = model.with_classes(labels.classes)
+        return self._holding(model.counted(table, model.relabelled(labels), weights, self.n_jobs))
+
+    def forget(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        """Take rows that were learned back out. Refuse if a count or a variance cannot bear it."""
+        model = self._fitted()
+        self._model = model.forget(*self._rows(model, X, y, sample_weight), self.n_jobs)
+        return self
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write a file for `naively.load` and the command line."""
+        parameters = self.get_params()
+        if isinstance(parameters.get("random_state"), np.random.RandomState | np.random.Generator):
+            parameters["random_state"] = None
+        save_model(Saved(self._fitted(), parameters), path)
+
+    @learned
+    def classes_(self) -> Array:
+        """The labels, sorted."""
+        return self._fitted().classes
+
+    @learned
+    def class_count_(self) -> Floats:
+        """The weight of each class's rows."""
+        return self._fitted().counts.class_counts
+
+    @learned
+    def n_features_in_(self) -> int:
+        return self._fitted().schema.width
+
+    @learned
+    def feature_names_in_(self) -> Array:
+        names = self._fitted().schema.names
+        if names is None:
+            raise AttributeError("The training data had no column names.")
+        return np.array(names, dtype=object)
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return self._model is not None
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = True
+        return tags
+
+    def _fitted(self) -> Model:
+        if self._model is None:
+            name = type(self).__name__
+            raise NotFittedError(f"This {name} instance is not fitted yet. Call 'fit' first.")
+        return self._model
+
+    def _holding(self, model: Model) -> Self:
+        twin = copy.copy(self)
+        twin._model = model
+        return twin
+
+    def _table(self, model: Model, X: Any) -> Table:
+        return model.table(X)
+
+    def _rows(self, model: Model, X: Any, y: Any, weights: Any) -> tuple[Table, Labels, Floats]:
+        table = self._table(model, X)
+        return table, model.read_labels(y, table.n_rows), read_weights(weights, table.n_rows)
+
+    def _settings(self, width: int) -> Settings:
+        """Check the parameters, and return those that apply after counting."""
+        raise NotImplementedError
+
+    def _up_to_date(self, model: Model) -> Model:
+        """Apply parameters that changed. Checking them costs more than learning a row."""
+        if self._settled is not None:
+            current = self.__dict__
+            for name, value in self._settled.items():
+                if current[name] is not value:
+                    break
+            else:
+                return model
+        return replace(model, settings=self._settings(model.schema.width))
+
+    def _keep(self, model: Model) -> Self:
+        if model is not self._model:
+            self._model = model
+            self._settled = {name: getattr(self, name) for name in _parameter_names(type(self))}
+        return self
+
+
+def first_labels(y: Any, sample_weight: Any, n_rows: int) -> tuple[Labels, Floats]:
+    """Read the labels and weights that a model starts from."""
+    labels, weights = read_labels(y, n_rows), read_weights(sample_weight, n_rows)
+    if len(weights) and not weights.any():
+        raise InputError("Every sample weight is zero, so there is nothing to learn.")
+    return labels, weights
+
+
+def declared_classes(classes: Any) -> Array:
+    return read_labels(list(classes) if isinstance(classes, set | range) else classes, len(classes))[0]
+
+
+@functools.cache
+def _parameter_names(estimator: Any) -> list[str]:
+    return estimator._get_param_names()
+
+
+def _read_only(value: Any) -> Any:
+    if isinstance(value, list):
+        return [_read_only(item) for item in value]
+    if isinstance(value, np.ndarray):
+        value = value.view()
+        value.flags.writeable = False
+    return value

@@ -1,0 +1,119 @@
+"""The classifier that takes any table as it is."""
+
+from dataclasses import replace
+from typing import Any, Self
+
+from naively.arrays import Floats
+from naively.estimators.base import Classifier, declared_classes, first_labels, learned
+from naively.model.model import Settings
+from naively.training import Recipe
+
+
+class NaiveBayes(Classifier):
+    """Naive Bayes for a pandas, Polars or Arrow table, an array or a sparse matrix.
+
+    Parameters
+    ----------
+    tune : bool
+        False gives the textbook model.
+    kinds : str, tuple or dict
+        A kind for every column, or a dict from column to kind; the others are inferred. Options
+        follow the name: `("bernoulli", 6.0)`, `("binned", "width", 5)`, `("binned", [18, 65])`.
+    missing_values : value, list or dict
+        Values that mean "missing" besides None, NaN and null, for every column or by column.
+    alpha : float
+        Added to each count before it becomes a probability. 0 is allowed.
+    priors : None, "uniform", list or dict
+        None learns them from the class counts.
+    ties : "first" or "random"
+        Which of several equally likely classes `predict` gives.
+    random_state : int
+        Seeds the random choices.
+    n_jobs : int
+        The most threads to use. None means one for each core.
+
+    Examples
+    --------
+    >>> X = {"outlook": ["sun", "sun", "rain", "rain"], "wind": [3, 5, 30, None]}
+    >>> model = NaiveBayes(tune=False).fit(X, ["walk", "walk", "stay", "stay"])
+    >>> model.kinds_
+    {'outlook': 'categorical', 'wind': 'gaussian'}
+    >>> model.predict_proba({"outlook": ["sun"], "wind": [None]})
+    array([[0.25, 0.75]])
+    """
+
+    def __init__(
+        self,
+        *,
+        tune: bool = True,
+        kinds: Any = None,
+        missing_values: Any = None,
+        alpha: float = 1.0,
+        priors: Any = None,
+        ties: str = "first",
+        random_state: Any = 0,
+        n_jobs: int | None = None,
+    ) -> None:
+        self.tune = tune
+        self.kinds = kinds
+        self.missing_values = missing_values
+        self.alpha = alpha
+        self.priors = priors
+        self.ties = ties
+        self.random_state = random_state
+        self.n_jobs = n_jobs
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        """Fix the layout and count the rows."""
+        recipe = self._recipe()
+        table = recipe.first_table(X)
+        return self._keep(recipe.fit(table, *first_labels(y, sample_weight, table.n_rows)))
+
+    def partial_fit(self, X: Any, y: Any, classes: Any = None, sample_weight: Any = None) -> Self:
+        """Add rows. New classes and categories may arrive at any time, so `classes` is optional.
+
+        On an unfitted classifier this builds the textbook model, with the layout of this batch.
+        """
+        if self._model is None:
+            recipe = replace(self._recipe(), tune=False)
+            table = recipe.first_table(X)
+            labels, weights = first_labels(y, sample_weight, table.n_rows)
+            model = recipe.layout(table, labels, weights)
+        else:
+            model = self._up_to_date(self._model)
+            table, labels, weights = self._rows(model, X, y, sample_weight)
+        if classes is not None and not model.has_classes(classes):
+            model = model.with_classes(declared_classes(classes))
+        return self._keep(model.learn(table, labels, weights, self.n_jobs))
+
+    def forget(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        """Take learned rows back out. A class that loses its last row leaves `classes_`."""
+        had_rows = self._fitted().counts.class_counts > 0
+        super().forget(X, y, sample_weight)
+        self._model = self._fitted().without_emptied(had_rows)
+        return self
+
+    def score_samples(self, X: Any) -> Floats:
+        """Return log p(row), the sum over classes of p(class) p(row | class)."""
+        model = self._fitted()
+        return model.log_density(model.table(X), self.n_jobs)
+
+    @learned
+    def kinds_(self) -> dict[str | int, str]:
+        """Each column's kind, by name or position."""
+        return self._fitted().kinds()
+
+    @learned
+    def class_prior_(self) -> Floats:
+        return self._fitted().priors()
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.sparse = tags.input_tags.string = True
+        return tags
+
+    def _recipe(self) -> Recipe:
+        return Recipe(**{name: getattr(self, name) for name in Recipe.__dataclass_fields__})
+
+    def _settings(self, width: int) -> Settings:
+        return self._recipe().settings()

@@ -1,0 +1,1 @@
+"""Files become batches of columns; results and models become files."""

@@ -1,0 +1,64 @@
+"""Python values as JSON plus named arrays. Reading builds only the types listed here."""
+
+from collections.abc import Callable, Mapping
+from datetime import date, datetime
+from decimal import Decimal
+from typing import Any
+
+import numpy as np
+
+from naively.arrays import Array
+from naively.errors import InputError
+
+_FROM_TEXT: dict[str, Callable[[str], Any]] = {
+    "datetime": datetime.fromisoformat,
+    "date": date.fromisoformat,
+    "decimal": Decimal,
+    "bytes": bytes.fromhex,
+}
+
+
+def pack(value: Any, arrays: dict[str, Array]) -> Any:
+    """Return the JSON form of `value`, and add its arrays to `arrays`."""
+    if isinstance(value, np.generic) and value.dtype.kind not in "mM":
+        value = value.item()
+    if value is None or isinstance(value, bool | int | float | str):
+        return value
+    if isinstance(value, list | set | range):
+        return [pack(item, arrays) for item in value]
+    if isinstance(value, tuple):
+        return {"tuple": pack(list(value), arrays)}
+    if isinstance(value, Mapping):
+        return {"mapping": [pack(list(value), arrays), pack(list(value.values()), arrays)]}
+    if isinstance(value, date):
+        return {"datetime" if isinstance(value, datetime) else "date": value.isoformat()}
+    if isinstance(value, Decimal):
+        return {"decimal": str(value)}
+    if isinstance(value, bytes):
+        return {"bytes": value.hex()}
+    if not hasattr(value, "__array__"):
+        raise InputError(f"A model file cannot hold {value!r}. Use strings or numbers, or pickle.")
+    array = np.asarray(value)
+    if array.dtype.hasobject:
+        return {"objects": pack(array.tolist(), arrays)}
+    name = f"a{len(arrays)}"
+    arrays[name] = array
+    return {"array": name}
+
+
+def unpack(packed: Any, arrays: Mapping[str, Array]) -> Any:
+    if isinstance(packed, list):
+        return [unpack(item, arrays) if isinstance(item, list | dict) else item for item in packed]
+    if not isinstance(packed, dict):
+        return packed
+    ((tag, content),) = packed.items()
+    if tag == "array":
+        array = arrays[content]
+        return np.require(array, array.dtype.newbyteorder("="), "CW") if array.ndim else array[()]
+    if tag == "tuple":
+        return tuple(unpack(content, arrays))
+    if tag == "mapping":
+        return dict(zip(*unpack(content, arrays), strict=True))
+    if tag == "objects":
+        return np.fromiter(unpack(content, arrays), object, len(content))
+    return _FROM_TEXT[tag](content)

@@ -1,0 +1,73 @@
+"""Kernel density estimates, kept as counts on a fine grid so that they add and subtract."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from naively.arrays import Floats, Ints
+from naively.columns.quantiles import equal_frequency_edges, weigh_column
+from naively.columns.table import Table
+from naively.likelihoods.base import COUNTABLE, Options, Smoothing
+from naively.likelihoods.grid import Gridded, pack_grid
+
+_EVEN_EDGES = 384
+_QUANTILE_BINS = 128  # these keep the detail when an outlier stretches the even edges
+_MARGIN = 0.25
+_LEAST_MASS = 1e-300
+
+
+@dataclass(eq=False)
+class KernelDensity(Gridded):
+    """A Gaussian kernel, with each class's width from Scott's rule."""
+
+    kind = "kde"
+
+    @classmethod
+    def plan(cls, columns: Ints, options: Options, table: Table, weights: Floats) -> Self:
+        cls.refuse_options(options)
+        edges = [_grid(*weigh_column(table, position, weights)) for position in columns.tolist()]
+        return cls(columns, *pack_grid(edges, [cuts[[0, -1]] for cuts in edges]))
+
+    def log_probabilities(self, term: int, smoothing: Smoothing) -> tuple[Floats, None]:
+        counts = self.counts(term)
+        edges = self.edges[term, : counts.shape[1] - 1]
+        below, above = self.tails[term]
+        bounds = np.concatenate([[edges[0] - below], edges, [edges[-1] + above]])
+        centres = (bounds[:-1] + bounds[1:]) / 2
+        everyone = counts.sum(axis=0) if counts.any() else np.ones(len(centres))
+        counts = np.where(counts.any(axis=1, keepdims=True), counts, everyone)
+        widths = _kernel_widths(counts, centres, np.diff(bounds))
+        masses = [_smooth(row, centres, edges, h) for row, h in zip(counts, widths, strict=True)]
+        return np.log(np.maximum(masses, _LEAST_MASS)), None
+
+
+def _grid(values: Floats, mass: Floats) -> Floats:
+    low, high = np.clip(values[[0, -1]], -COUNTABLE, COUNTABLE) if len(values) else (0.0, 0.0)
+    margin = _MARGIN * (high - low) or max(abs(low), 1.0)
+    even = np.linspace(low - margin, high + margin, _EVEN_EDGES)
+    quantiles = equal_frequency_edges(values, mass, _QUANTILE_BINS)
+    return np.union1d(even, np.clip(quantiles, low, high))
+
+
+def _kernel_widths(counts: Floats, centres: Floats, bin_widths: Floats) -> Floats:
+    rows = counts.sum(axis=1)
+    shares = counts / rows[:, None]
+    variance = (shares * (centres - (shares @ centres)[:, None]) ** 2).sum(axis=1)
+    spread_out = np.count_nonzero(counts, axis=1) > 1
+    variance = np.where(spread_out, variance, variance @ rows / rows.sum())
+    scott = np.sqrt(variance) * np.maximum(rows, 1.0) ** -0.2
+    return np.maximum(scott, shares @ bin_widths)
+
+
+def _smooth(counts: Floats, centres: Floats, edges: Floats, width: float) -> Floats:
+    """Return the share of the kernels' mass that falls in each bin."""
+    from scipy.special import ndtr
+
+    used = counts > 0
+    bounds = np.concatenate([[-np.inf], edges, [np.inf]])
+    z = (bounds - centres[used, None]) / width
+    tail = ndtr(-np.abs(z))  # the smaller side keeps its precision far from the centre
+    straddles = (z[:, :-1] < 0) & (z[:, 1:] > 0)
+    mass = np.where(straddles, 1 - tail[:, :-1] - tail[:, 1:], np.abs(np.diff(tail)))
+    return counts[used] @ mass / counts.sum()

@@ -1,0 +1,1 @@
+"""A model is class counts plus likelihoods: statistics that add up, and evidence that sums."""

@@ -1,0 +1,46 @@
+"""Class priors: learned from the counts, uniform, or given."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from naively.arrays import Array, Floats
+from naively.errors import InputError
+
+UNIFORM = "uniform"
+
+
+def class_priors(priors: Any, classes: Array, class_counts: Floats) -> Floats:
+    if priors is None:
+        return class_counts / (class_counts.sum() or 1.0)
+    if isinstance(priors, str):
+        return np.full(len(classes), 1 / len(classes))
+    if isinstance(priors, Mapping):
+        for label in classes.tolist():
+            if label not in priors:
+                raise InputError(f"priors has no entry for the class {label!r}.")
+        priors = [priors[label] for label in classes.tolist()]
+    if len(priors) != len(classes):
+        raise InputError(
+            f"Number of priors must match number of classes: {len(priors)} for {len(classes)}."
+        )
+    return np.array(priors, np.float64)
+
+
+def checked_priors(priors: Any, must_sum_to_one: bool = True) -> Any:
+    """Check the priors as far as that needs no classes, and return a private copy."""
+    if priors is None or (isinstance(priors, str) and priors == UNIFORM):
+        return priors
+    try:
+        values = np.array(list(priors.values()) if isinstance(priors, Mapping) else priors, float)
+    except (TypeError, ValueError):
+        values = np.array(np.nan)
+    if values.ndim != 1 or not np.isfinite(values).all():
+        raise InputError(f"priors must be None, 'uniform' or one number a class, not {priors!r}.")
+    if np.any(values < 0):
+        raise InputError("Priors must be non-negative.")
+    if not values.any() or (must_sum_to_one and not np.isclose(values.sum(), 1.0)):
+        raise InputError(f"The sum of the priors should be 1, not {values.sum():g}.")
+    listed = values.tolist()
+    return dict(zip(priors, listed, strict=True)) if isinstance(priors, Mapping) else listed

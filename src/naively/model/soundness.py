@@ -1,0 +1,67 @@
+"""Check a model that was read from a file. Kernels trust its shapes and indices."""
+
+from typing import get_args
+
+import numpy as np
+
+from naively.arrays import Array
+from naively.columns.schema import MAX_COLUMNS, Schema
+from naively.columns.values import ColumnType
+from naively.likelihoods.base import Likelihood, Smoothing
+from naively.model.model import Model
+from naively.model.priors import checked_priors
+
+
+def check_sound(model: Model) -> None:
+    """Raise ValueError, or whatever a value of the wrong type raises."""
+    n_classes, class_counts = len(model.classes), model.counts.class_counts
+    _require(_schema_is_sound(model.schema), "the columns")
+    _require(model.classes.ndim == 1 and len(set(model.classes)) == n_classes > 0, "the classes")
+    _require(_are_finite(class_counts) and class_counts.shape == (n_classes,), "the class counts")
+    _require(class_counts.min() >= 0, "the class counts")
+    for likelihood in model.counts.likelihoods:
+        _require(_likelihood_is_sound(likelihood, model), f"the {likelihood.kind} statistics")
+    _require(_smoothing_is_sound(model.settings.smoothing, model.schema.width), "the smoothing")
+    checked_priors(model.settings.priors, must_sum_to_one=False)
+    np.random.default_rng(model.settings.tie_seed)
+
+
+def _require(sound: object, part: str) -> None:
+    if not sound:
+        raise ValueError(f"{part} are not consistent")
+
+
+def _are_finite(values: Array) -> bool:
+    return values.dtype == np.float64 and bool(np.isfinite(values.sum()))
+
+
+def _schema_is_sound(schema: Schema) -> bool:
+    return (
+        isinstance(schema.width, int)
+        and 0 < schema.width <= MAX_COLUMNS
+        and all(listed is None or len(listed) == schema.width for listed in (schema.names, schema.types))
+        and all(isinstance(name, str) for name in (schema.owner, *(schema.names or ())))
+        and set(schema.types or ()) <= set(get_args(ColumnType))
+        and all(0 <= position < schema.width for position in schema.missing_numbers)
+    )
+
+
+def _likelihood_is_sound(likelihood: Likelihood, model: Model) -> bool:
+    columns = likelihood.columns
+    return (
+        columns.dtype.kind == "i"
+        and columns.ndim == 1
+        and bool(np.all(np.diff(columns, prepend=-1, append=model.schema.width) > 0))
+        and len(columns) > 0
+        and len(likelihood.stats) == len(model.classes)
+        and _are_finite(likelihood.stats)
+        and likelihood.is_sound()
+    )
+
+
+def _smoothing_is_sound(smoothing: Smoothing, width: int) -> bool:
+    amounts = (smoothing.alpha, smoothing.var_smoothing or 0.0, smoothing.min_categories)
+    return np.asarray(smoothing.min_categories).dtype.kind == "i" and all(
+        np.shape(amount) in ((), (width,)) and 0 <= np.min(amount) <= np.max(amount) < np.inf
+        for amount in amounts
+    )
