@@ -9,6 +9,8 @@ if TYPE_CHECKING:
     from naively.estimators.gaussian import GaussianNB
     from naively.estimators.loading import load
     from naively.estimators.naive_bayes import NaiveBayes
+    from naively.evaluation.api import evaluate
+    from naively.files.read_table import read_table
 
 __version__ = "0.1.0"
 
@@ -21,7 +23,9 @@ __all__ = [
     "ModelFileError",
     "MultinomialNB",
     "NaiveBayes",
+    "evaluate",
     "load",
+    "read_table",
 ]
 
 # Names load on first use, so that the command line does not wait for scikit-learn.
@@ -34,7 +38,9 @@ _HOMES = {
     "ModelFileError": "errors",
     "MultinomialNB": "estimators.discrete",
     "NaiveBayes": "estimators.naive_bayes",
+    "evaluate": "evaluation.api",
     "load": "estimators.loading",
+    "read_table": "files.read_table",
 }
 
 

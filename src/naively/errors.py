@@ -1,11 +1,20 @@
 """The errors and warnings that a user's input can cause."""
 
+import os
 from collections.abc import Iterable
 from difflib import get_close_matches
 
 
 class InputError(ValueError):
     """Data or a setting that cannot be used. The message names the cause."""
+
+
+class CellError(InputError):
+    """One cell that its column cannot take."""
+
+    def __init__(self, message: str, column: str | int = "", value: object = None, reason: str = "") -> None:
+        super().__init__(message)
+        self.column, self.value, self.reason = column, value, reason
 
 
 class ModelFileError(InputError):
@@ -17,3 +26,10 @@ def suggestion(name: object, known: Iterable[object]) -> str:
     by_folded = {str(option).casefold(): option for option in known}
     nearest = get_close_matches(str(name).casefold(), by_folded, n=1)
     return f" Did you mean {by_folded[nearest[0]]!r}?" if nearest else ""
+
+
+def no_such_file(path: str) -> InputError:
+    folder = os.path.dirname(path)
+    names = os.listdir(folder or ".") if os.path.isdir(folder or ".") else []
+    hint = suggestion(os.path.basename(path), names[:10_000])
+    return InputError(f"There is no file {path!r}.{hint}")

@@ -1,6 +1,7 @@
 """From a user's choices and rows to a model. `NaiveBayes` and the commands both train here."""
 
 import math
+from collections.abc import Mapping
 from dataclasses import dataclass
 from numbers import Integral, Real
 from typing import Any
@@ -12,6 +13,7 @@ from naively.columns.infer import infer_schema
 from naively.columns.labels import Labels
 from naively.columns.source import as_source
 from naively.columns.table import Table
+from naively.columns.values import ColumnType
 from naively.compute.threads import thread_count
 from naively.errors import InputError
 from naively.likelihoods.base import Smoothing
@@ -55,10 +57,11 @@ class Recipe:
         tie_seed = self.seed() if self.ties == "random" else None
         return Settings(Smoothing(float(self.alpha)), checked_priors(self.priors), tie_seed)
 
-    def first_table(self, X: Any) -> Table:
+    def first_table(self, X: Any, known: Mapping[str, ColumnType] | None = None) -> Table:
         """Read the rows that a layout will come from, inferring their schema."""
         source = as_source(X)
-        return source.table(infer_schema(source, self.missing_values), np.arange(source.width))
+        schema = infer_schema(source, self.missing_values, known or {})
+        return source.table(schema, np.arange(source.width))
 
     def layout(self, table: Table, labels: Labels, weights: Floats) -> Model:
         """Return a model with no classes, and a layout that suits these rows."""

@@ -1,6 +1,7 @@
 """Work out each column's type and kind from the first rows that a model sees."""
 
 import math
+from collections import Counter
 from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
@@ -23,8 +24,11 @@ _FEWEST_MEASUREMENTS = 10
 _TYPE_OF_DTYPE: dict[str, ColumnType] = {"b": "boolean", "M": "date"}
 
 
-def infer_schema(source: Source, missing_values: Any = None) -> Schema:
-    """`missing_values` maps columns to their markers, or gives markers for every column."""
+def infer_schema(source: Source, missing_values: Any, known: Mapping[str, ColumnType]) -> Schema:
+    """`missing_values` maps columns to their markers, or gives markers for every column.
+
+    `known` gives the types that a file reader has already settled.
+    """
     schema = bare_schema(source, "NaiveBayes")
     if missing_values is None:
         declared = {}
@@ -33,7 +37,10 @@ def infer_schema(source: Source, missing_values: Any = None) -> Schema:
     else:
         declared = dict.fromkeys(range(source.width), _listed(missing_values))
     if source.column:
-        types = [_column_type(source.cells(p), declared.get(p, [])) for p in range(source.width)]
+        types = [
+            known.get(str(schema.name(p))) or _column_type(source.cells(p), declared.get(p, []))
+            for p in range(source.width)
+        ]
         schema = replace(schema, types=None if set(types) == {"number"} else tuple(types))
     elif source.matrix.dtype.kind == "b" and isinstance(source.matrix, np.ndarray):
         schema = replace(schema, types=("boolean",) * source.width)
@@ -66,21 +73,29 @@ def infer_kinds(table: Table, columns: Ints) -> dict[str, Ints]:
     return {kind: columns[kinds == kind] for kind in dict.fromkeys(kinds.tolist())}
 
 
-def holds_measurements(spellings: list[str], counts: list[int]) -> bool:
-    """Tell whether strings are numbers with a few gaps or slips, and not codes or categories."""
-    numbers, words, reason_for_strings = 0, 0, False
-    distinct = set()
+def are_numbers(numbers: int, distinct_numbers: int, words: int, distinct_words: int) -> bool:
+    """Tell from counts of cells whether a column is numbers with a few slips, or categories."""
+    if words <= numbers / 50 or (words == 1 and distinct_numbers >= 3):
+        return True
+    return distinct_numbers >= _FEWEST_MEASUREMENTS and (words <= numbers / 9 or distinct_words <= 3)
+
+
+def _are_measurements(spellings: list[str], counts: list[int]) -> bool:
+    """Recognise numbers that a gap or a slip has left as strings. Whole numbers may be codes."""
+    numbers: Counter[float] = Counter()
+    words, only_whole = [], True
     for spelling, count in zip(spellings, counts, strict=True):
         try:
             number = to_number(spelling, "number")
         except ValueError:
-            words += count
+            words.append(count)
             continue
-        reason_for_strings |= not number.is_integer()
+        only_whole &= number.is_integer()
         if not math.isnan(number):
-            numbers += count
-            distinct.add(number)
-    return reason_for_strings and len(distinct) >= _FEWEST_MEASUREMENTS and words <= numbers / 50
+            numbers[number] += count
+    if only_whole or len(numbers) < _FEWEST_MEASUREMENTS:
+        return False
+    return are_numbers(numbers.total(), len(numbers), sum(words), len(words))
 
 
 def _listed(markers: Any) -> list[Any]:
@@ -114,7 +129,7 @@ def _column_type(cells: Cells, markers: list[Any]) -> ColumnType:
         return types.pop()
     if types == {"number", "boolean"}:
         return "number"
-    measured = holds_measurements([str(value) for value in present], list(present.values()))
+    measured = _are_measurements([str(value) for value in present], list(present.values()))
     return "number" if measured else "string"
 
 

@@ -29,7 +29,7 @@ def read_labels(y: Any, n_rows: int) -> Labels:
             f"Found input variables with inconsistent numbers of samples: [{n_rows}, {len(cells)}]"
         )
     codes, values = cells.distinct()
-    _check_classes(values, codes)
+    check_classes(values, codes)
     order = sorted_positions(values)
     rank = np.empty(len(values), np.int32)
     rank[order] = np.arange(len(values))
@@ -67,7 +67,7 @@ def united(first: Array, second: Array) -> Array:
             f"The labels are {second.dtype} and the model's classes {first.dtype}, "
             "so that one class would be learned as two. Convert the labels."
         )
-    _check_class_count(len(values))
+    check_class_count(len(values))
     return class_array([values[position] for position in sorted_positions(values)], dtype)
 
 
@@ -110,7 +110,7 @@ def _label_cells(y: Any) -> Cells:
     return as_cells(array)
 
 
-def _check_classes(values: list[Any], codes: Ints) -> None:
+def check_classes(values: list[Any], codes: Ints) -> None:
     fractional = False
     for code, value in enumerate(values):
         if type(value) in (int, str):
@@ -124,10 +124,10 @@ def _check_classes(values: list[Any], codes: Ints) -> None:
             f"Unknown label type: continuous. The target has {len(values):,} different values "
             "with fractions, so it is a measurement. Cut it into classes first."
         )
-    _check_class_count(len(values))
+    check_class_count(len(values))
 
 
-def _check_class_count(count: int) -> None:
+def check_class_count(count: int) -> None:
     if count > MAX_CLASSES:
         raise InputError(
             f"The target has {count:,} different values and the limit is {MAX_CLASSES:,} "

@@ -22,6 +22,8 @@ class Schema:
     types: tuple[ColumnType, ...] | None = None
     missing: dict[int, tuple[str, ...]] = field(default_factory=dict)
     owner: str = "NaiveBayes"  # the estimator class, for messages and for loading
+    # The label column of a model that was trained on a file, and its place among the others.
+    target: tuple[str, int] | None = field(default=None, compare=False)
 
     def name(self, position: int) -> str | int:
         return int(position) if self.names is None else self.names[position]

@@ -13,7 +13,7 @@ from naively.columns.schema import Schema
 from naively.columns.values import days, to_level, to_number
 from naively.compute.jit import kernel
 from naively.compute.threads import spans
-from naively.errors import InputError
+from naively.errors import CellError
 
 CHUNK_CELLS = 1 << 18
 _NATIVE = (np.dtype(np.float64), np.dtype(np.float32))
@@ -70,7 +70,8 @@ class Table(ABC):
 
     def refuse(self, position: int, row: int, value: Any, reason: str) -> NoReturn:
         name, row = self.schema.name(position), self.first_row + int(row)
-        raise InputError(f"Column {name!r} holds {value!r} in row {row}. {reason}")
+        message = f"Column {name!r} holds {value!r:.80} in row {row}. {reason}"
+        raise CellError(message, name, value, reason)
 
     def _first_row_of(self, rows: slice | Ints) -> int:
         return self.first_row + (rows.start if isinstance(rows, slice) else 0)

@@ -1,6 +1,7 @@
 """What one cell means: a number, a category, or nothing."""
 
 import math
+import unicodedata
 from datetime import UTC, date, datetime, timedelta
 from decimal import Decimal
 from numbers import Integral, Real
@@ -74,7 +75,7 @@ def spell(number: float, column_type: ColumnType) -> str:
 def to_level(value: Any, column_type: ColumnType) -> str | None:
     """Name a cell's category, None if it is missing. 1, 1.0 and "1" are one category."""
     if isinstance(value, str):
-        value = value.strip()
+        value = value.strip() if value.isascii() else unicodedata.normalize("NFC", value).strip()
         if column_type == "string":
             return value or None
     elif is_missing(value):

@@ -91,6 +91,10 @@ class Likelihood(ABC):
     def evidence(self, context: Context) -> Evidence:
         """Derive the scoring tables."""
 
+    @abstractmethod
+    def missing(self, class_counts: Floats) -> Floats:
+        """Return the weight of the missing cells, as (classes, columns)."""
+
     def read(self, table: Table) -> Block:
         """Fetch the block that `count` takes."""
         return table.numbers(self.columns)

@@ -38,6 +38,9 @@ class Gaussian(Likelihood):
     def count(self, block: Floats, labels: Ints, weights: Floats) -> bool:
         return moments.count(block, labels, weights, self.stats)
 
+    def missing(self, class_counts: Floats) -> Floats:
+        return np.maximum(class_counts[:, None] - self.stats[:, moments.WEIGHT], 0.0)
+
     def plus(self, other: Self) -> Self:
         return self.holding(moments.combine(self.stats, other.stats))
 

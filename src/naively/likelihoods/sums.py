@@ -50,6 +50,9 @@ class Sums(Likelihood):
             return _accepts_sparse(*block, len(self.columns), *self.bounds)
         return super().accepts(block)
 
+    def missing(self, class_counts: Floats) -> Floats:
+        return self.stats[:, GAPS] if self.planes > GAPS else self.stats[:, SUMS] * np.nan
+
     def present(self, class_counts: Floats) -> Floats:
         """Return the weight of the cells that are not missing, as (classes, columns)."""
         return np.maximum(class_counts[:, None] - self.stats[:, GAPS], 0.0)

@@ -48,6 +48,9 @@ class Tallies(Likelihood):
     def counts(self, term: int) -> Floats:
         return self.stats[:, self.starts[term] + FIRST : self.starts[term + 1]]
 
+    def missing(self, class_counts: Floats) -> Floats:
+        return self.stats[:, self.starts[: len(self.columns)] + MISSING]
+
     def accepts(self, block: Block) -> bool:
         return True  # reading it has checked it
 

@@ -53,6 +53,7 @@ class Counts:
 
     def add_few(self, table: Table, labels: Ints, weights: Floats) -> None:
         """Count in place, at a cost that follows the rows and not the model."""
+        labels = _without_weightless(labels, weights)
         blocks = [likelihood.read(table) for likelihood in self.likelihoods]
         for likelihood, block in zip(self.likelihoods, blocks, strict=True):
             if not likelihood.accepts(block):
@@ -69,7 +70,7 @@ class Counts:
         The order of the additions depends on the input alone, so any number of threads gives
         the same bits.
         """
-        first = self.blank(n_classes)
+        labels, first = _without_weightless(labels, weights), self.blank(n_classes)
         chunks = -(-table.n_rows // table.chunk_rows)
         parts = min(_MOST_PARTS, chunks, table.nbytes // (_INPUT_PER_COPY * first.nbytes + 1))
         parts = 1 << max(0, parts.bit_length() - 1)  # a power of two divides among most threads
@@ -97,6 +98,10 @@ class Counts:
                 if not likelihood.count(likelihood.read(chunk), labels[rows], weights[rows]):
                     likelihood.refuse(chunk)
             _count_classes(labels[rows], weights[rows], self.class_counts)
+
+
+def _without_weightless(labels: Ints, weights: Floats) -> Ints:
+    return labels if len(weights) == 0 or weights.all() else np.where(weights > 0, labels, SKIP)
 
 
 def _split_by_class(labels: Ints, n_classes: int, n_groups: int) -> list[Ints]:

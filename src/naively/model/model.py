@@ -66,6 +66,13 @@ class Model:
                 kinds[position] = likelihood.kind_of(index)
         return {self.schema.name(position): kind for position, kind in enumerate(kinds)}
 
+    def missing_cells(self) -> Floats:
+        """Return the weight of each column's missing cells, or NaN where that is not counted."""
+        missing = np.full(self.schema.width, np.nan)
+        for likelihood in self.counts.likelihoods:
+            missing[likelihood.columns] = likelihood.missing(self.counts.class_counts).sum(axis=0)
+        return missing
+
     def read_labels(self, y: Any, n_rows: int) -> Labels:
         """As the function of that name, but quick for a few labels that the model knows."""
         if n_rows <= _FEW_LABELS:
@@ -82,8 +89,7 @@ class Model:
         self, table: Table, labels: Labels, weights: Floats = UNWEIGHTED, n_jobs: int | None = None
     ) -> "Model":
         """Return a model of these rows alone, in this layout."""
-        codes = _without_weightless(labels.codes, weights)
-        counts = self.counts.of(table, codes, weights, len(labels.classes), n_jobs)
+        counts = self.counts.of(table, labels.codes, weights, len(labels.classes), n_jobs)
         return Model(self.schema, labels.classes, counts, self.settings)
 
     def learn(
@@ -95,7 +101,7 @@ class Model:
             return model.learn(table, model.relabelled(labels), weights, n_jobs)
         if table.nbytes > _FEW_BYTES and table.nbytes > self.counts.nbytes // 4:
             return self.plus(self.counted(table, labels, weights, n_jobs))
-        self.counts.add_few(table, _without_weightless(labels.codes, weights), weights)
+        self.counts.add_few(table, labels.codes, weights)
         self.cache = {}
         return self
 
@@ -208,10 +214,6 @@ class Model:
         tied = probabilities >= probabilities.max(axis=1, keepdims=True) * (1 - 1e-12)
         draws = np.random.default_rng(self.settings.tie_seed).random(tied.shape)
         return np.where(tied, draws, -1.0).argmax(axis=1)
-
-
-def _without_weightless(codes: Ints, weights: Floats) -> Ints:
-    return codes if len(weights) == 0 or weights.all() else np.where(weights > 0, codes, SKIP)
 
 
 def _unpickled(schema: Schema, classes: Array, counts: Counts, settings: Settings) -> Model:

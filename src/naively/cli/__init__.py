@@ -1,0 +1,1 @@
+"""The command line. Commands import the heavy libraries themselves, so that --help is quick."""

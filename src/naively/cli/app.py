@@ -1,0 +1,52 @@
+"""The `naively` command."""
+
+import os
+import signal
+import sys
+from typing import Annotated
+
+import typer
+
+from naively import __version__
+from naively.cli.evaluate import evaluate
+from naively.cli.messages import explain_failure, say
+from naively.cli.predict import predict
+from naively.cli.train import merge, train
+from naively.errors import InputError
+
+app = typer.Typer(
+    no_args_is_help=True, add_completion=False, rich_markup_mode=None, pretty_exceptions_enable=False
+)
+for command in (train, predict, evaluate, merge):
+    app.command(no_args_is_help=True)(command)
+
+
+def _print_version(wanted: bool) -> None:
+    if wanted:
+        print(f"naively {__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def naively(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, help="Show the version.")
+    ] = False,
+) -> None:
+    """Naive Bayes for tables, text and mail."""
+
+
+def main() -> None:
+    sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
+    # Leaving by an exception lets temporary files be removed.
+    signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
+    try:
+        try:
+            app(prog_name="naively")
+        finally:
+            sys.stdout.flush()
+    except (InputError, OSError, MemoryError) as error:
+        if not isinstance(error, BrokenPipeError):
+            say(f"Error: {explain_failure(error)}")
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # no second failure at exit
+        sys.exit(1)

@@ -1,0 +1,159 @@
+"""Arguments and options that several commands share."""
+
+import functools
+import inspect
+import os
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, fields, is_dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any, Literal
+
+from typer import Argument, Option
+
+from naively.cli.messages import announce_waits, progress, say
+from naively.errors import InputError
+
+if TYPE_CHECKING:
+    from naively.files.dataset import Dataset
+    from naively.model.model import Model
+    from naively.training import Recipe
+
+Files = Annotated[
+    list[str],
+    Argument(metavar="FILE...", help="Tables, patterns, a folder of texts, or - for standard input."),
+]
+ModelFile = Annotated[Path, Argument(metavar="MODEL", help="A file from `naively train`.")]
+Target = Annotated[str | None, Option("--target", "-t", metavar="COL", help="The label column.")]
+Keep = Annotated[list[str] | None, Option(metavar="COL", help="Copy a column to the output.")]
+Json = Annotated[bool, Option("--json", help="Print JSON.")]
+Jobs = Annotated[int | None, Option("--jobs", metavar="N", help="Use at most N threads.")]
+
+
+@dataclass
+class Reading:
+    """How the files are written, where that cannot be worked out."""
+
+    no_header: Annotated[
+        bool, Option("--no-header", help="The first row is data. Name columns by position, from 1.")
+    ] = False
+    separator: Annotated[str | None, Option(metavar="CHAR", help="What separates cells.")] = None
+    encoding: Annotated[str | None, Option(metavar="NAME", help="The text encoding.")] = None
+    decimal: Annotated[Literal[".", ","] | None, Option(help="The decimal mark.")] = None
+    date_format: Annotated[str | None, Option(metavar="FORMAT", help="As in %d/%m/%Y.")] = None
+    sheet: Annotated[str | None, Option(metavar="NAME", help="A workbook's sheet.")] = None
+    jobs: Jobs = None
+
+    @contextmanager
+    def open(
+        self, files: Sequence[str], expected: Sequence[str], label: str, **more: Any
+    ) -> Iterator["Dataset"]:
+        from naively.files.dataset import open_dataset
+        from naively.files.options import ReadOptions
+
+        separator = "\t" if self.separator in ("\\t", "tab") else self.separator
+        given = (separator, self.encoding, self.decimal, self.date_format, self.sheet)
+        options = ReadOptions(not self.no_header, *given, expected=tuple(expected), say=say, **more)
+        with open_dataset(files, options) as dataset, progress(label, lambda: dataset.done):
+            yield dataset
+
+
+@dataclass
+class Training:
+    """The parameters of `NaiveBayes`."""
+
+    no_tune: Annotated[bool, Option("--no-tune", help="Train the textbook model.")] = False
+    kind: Annotated[
+        list[str] | None, Option(metavar="COL=KIND", help="Set a kind, as in age=kde or age=binned:5.")
+    ] = None
+    missing: Annotated[
+        list[str] | None, Option(metavar="COL=VALUE", help="A value that means missing.")
+    ] = None
+    ignore: Annotated[list[str] | None, Option(metavar="COL", help="Leave a column out.")] = None
+    alpha: Annotated[float, Option(metavar="A", help="Added to each count.")] = 1.0
+    uniform_priors: Annotated[bool, Option("--uniform-priors", help="Treat classes as equally common.")] = False
+    seed: Annotated[int, Option(metavar="N", min=0, max=2**32 - 1, help="Seeds folds and samples.")] = 0
+
+    def recipe(self, n_jobs: int | None) -> "Recipe":
+        from naively.training import Recipe
+
+        kinds = dict(assignment(text, "--kind", last=True) for text in self.kind or ())
+        markers: dict[str, list[str]] = {}
+        for column, marker in (assignment(text, "--missing") for text in self.missing or ()):
+            markers.setdefault(column, []).append(marker)
+        return Recipe(
+            tune=not self.no_tune,
+            kinds=kinds | dict.fromkeys(self.ignore or (), "ignore"),
+            missing_values=markers,
+            alpha=self.alpha,
+            priors="uniform" if self.uniform_priors else None,
+            random_state=self.seed,
+            n_jobs=n_jobs,
+        )
+
+    def refuse_with(self, option: str) -> None:
+        for item in fields(self):
+            if getattr(self, item.name) != item.default:
+                flag = item.name.replace("_", "-")
+                raise InputError(f"--{flag} cannot go with {option}: that model has fixed it.")
+
+
+ExactLabels = Annotated[
+    bool, Option("--exact-labels", help="Keep labels apart that differ in case or a full stop.")
+]
+
+
+def command(function: Callable[..., None]) -> Callable[..., None]:
+    """Let a command take a dataclass of options as one parameter."""
+    parameters = inspect.signature(function).parameters.values()
+    groups = {p.name: p.annotation for p in parameters if is_dataclass(p.annotation)}
+    flat = [p for p in parameters if p.name not in groups]
+    flat += [p for group in groups.values() for p in inspect.signature(group).parameters.values()]
+
+    @functools.wraps(function)
+    def run(**given: Any) -> None:
+        if (given.get("jobs") or 0) > 0:
+            os.environ["POLARS_MAX_THREADS"] = str(given["jobs"])
+        for name, group in groups.items():
+            given[name] = group(**{item.name: given.pop(item.name) for item in fields(group)})
+        announce_waits()
+        function(**given)
+
+    keywords = [p.replace(kind=p.KEYWORD_ONLY) for p in flat]
+    run.__signature__ = inspect.Signature(keywords)  # type: ignore[attr-defined]
+    run.__annotations__ = {p.name: p.annotation for p in flat}
+    return run
+
+
+def assignment(text: str, option: str, last: bool = False) -> tuple[str, str]:
+    name, sign, value = text.rpartition("=") if last else text.partition("=")
+    if not sign or not name:
+        raise InputError(f"{option} takes NAME=VALUE, not {text!r}.")
+    return name, value
+
+
+def names_of(model: "Model") -> list[str]:
+    return [*(model.schema.names or ()), *(model.schema.target or ())[:1]]  # type: ignore[list-item]
+
+
+def find_target(dataset: "Dataset", given: str | None, model: "Model | None" = None) -> str:
+    if given is not None:
+        return dataset.find(given)
+    if model is not None and model.schema.target:
+        name, place = model.schema.target
+        return dataset.find(name if dataset.options.header else str(place + 1))
+    if dataset.formats[0].target:
+        return dataset.formats[0].target
+    raise InputError(f"Name the label column with --target, as in --target {dataset.columns[-1]!r}.")
+
+
+def check_output(output: Path | None, inputs: Sequence[str | Path]) -> None:
+    """Refuse before the work what would fail after it, or would destroy an input."""
+    if output is None:
+        return
+    if output.is_dir():
+        raise InputError(f"The output {str(output)!r} is a folder.")
+    if not output.parent.is_dir():
+        raise InputError(f"There is no folder {str(output.parent)!r} for the output.")
+    if output.is_file() and any(os.path.exists(path) and output.samefile(path) for path in inputs):
+        raise InputError(f"The output {str(output)!r} is also an input. Choose another name.")

@@ -1,0 +1,78 @@
+"""`naively train` and `naively merge`."""
+
+from dataclasses import asdict
+from functools import reduce
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+from naively.cli.options import (
+    ExactLabels,
+    Files,
+    Reading,
+    Target,
+    Training,
+    check_output,
+    command,
+    find_target,
+    names_of,
+)
+from naively.display.text import printable
+from naively.errors import InputError
+
+
+@command
+def train(
+    files: Files,
+    reading: Reading,
+    training: Training,
+    target: Target = None,
+    output: Annotated[Path | None, Option("--output", "-o", metavar="MODEL", help="Where to save.")] = None,
+    update: Annotated[Path | None, Option(metavar="MODEL", help="Add the rows to this model.")] = None,
+    like: Annotated[
+        Path | None, Option(metavar="MODEL", help="Count under this model's layout, to merge with it.")
+    ] = None,
+    exact_labels: ExactLabels = False,
+) -> None:
+    """Train a model and save it."""
+    from naively.display.training import describe_training
+    from naively.files.model_file import Saved, load_model, save_model
+    from naively.jobs.train import train_like, train_new
+
+    if update and like:
+        raise InputError("Give --update or --like, not both.")
+    if (output := output or update) is None:
+        raise InputError("Name the model file with -o, as in -o model.nb")
+    check_output(output, [*files, like or ""])
+    base = load_model(path) if (path := update or like) else None
+    recipe, expected = training.recipe(reading.jobs), [target] if target else []
+    expected += names_of(base.model) if base else []
+    with reading.open(files, expected, "Training", exact_labels=exact_labels) as dataset:
+        check_output(output, dataset.paths)
+        if base is None:
+            trained = train_new(dataset, find_target(dataset, target), recipe)
+            saved = Saved(trained.model, asdict(trained.recipe) | {"n_jobs": None})
+        else:
+            training.refuse_with("--update" if update else "--like")
+            trained = train_like(dataset, find_target(dataset, target, base.model), base.model, recipe)
+            saved = base._replace(model=base.model.plus(trained.model) if update else trained.model)
+    save_model(saved, output)
+    print(describe_training(trained.model, dataset.name, trained.unlabelled))
+    print(f"\nSaved {printable(output)}, which holds {saved.model.counts.class_counts.sum():,.0f} rows.")
+
+
+@command
+def merge(
+    models: Annotated[list[Path], Argument(metavar="MODEL...", help="Models of one layout.")],
+    output: Annotated[Path, Option("--output", "-o", metavar="MODEL", help="Where to save.")],
+) -> None:
+    """Add models together, as if one had been trained on all their rows."""
+    from naively.files.model_file import load_model, save_model
+    from naively.model.model import Model
+
+    check_output(output, [])
+    first = load_model(models[0])
+    model = reduce(Model.plus, (load_model(path).model for path in models[1:]), first.model)
+    save_model(first._replace(model=model), output)
+    print(f"Saved {printable(output)}, which holds {model.counts.class_counts.sum():,.0f} rows.")

@@ -1,0 +1,46 @@
+"""A bounded, seeded sample of rows that keeps rare classes."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from naively.arrays import Floats, Ints
+
+
+class Reservoir:
+    """Holds about `size` of the rows that it is given, in their order; at most 25% more.
+
+    A batch is anything that row numbers can index, and `join` puts a list of them together.
+    """
+
+    def __init__(self, size: int, seed: int, join: Callable[[list[Any]], Any] = np.concatenate):
+        self.size, self.join, self.random = size, join, np.random.default_rng(seed)
+        self.rows: Any = None
+        self.codes: Ints = np.empty(0, np.int32)
+        self.seen: Ints = np.zeros(0, np.intp)  # rows of each class
+        self._keys: Floats = np.empty(0)
+
+    def add(self, codes: Ints, rows: Any) -> None:
+        """A negative code leaves its row out."""
+        seen = np.bincount(codes + 1, minlength=len(self.seen) + 1)[1:]
+        seen[: len(self.seen)] += self.seen
+        self.seen = seen
+        keys = self.random.random(len(codes))
+        kept = self._choose(codes, keys)
+        rows, codes, keys = rows[kept], codes[kept], keys[kept]
+        if self.rows is not None:
+            codes, keys = np.append(self.codes, codes), np.append(self._keys, keys)
+            kept = self._choose(codes, keys)
+            rows, codes, keys = self.join([self.rows, rows])[kept], codes[kept], keys[kept]
+        self.rows, self.codes, self._keys = rows, codes, keys
+
+    def weights(self) -> Floats:
+        """Return how many rows each held row stands for."""
+        return self.seen[self.codes] / np.bincount(self.codes)[self.codes]
+
+    def _choose(self, codes: Ints, keys: Floats) -> Ints:
+        """Keep the rows with low keys. A class's limit only falls, so none is needed again."""
+        floor = max(20, self.size // (4 * max(1, len(self.seen))))
+        limits = np.maximum(self.size / max(1, self.seen.sum()), floor / np.maximum(1, self.seen))
+        return np.flatnonzero(keys < np.append(limits, 0.0)[codes])

@@ -1,0 +1,32 @@
+"""What `naively train` read."""
+
+from collections import Counter
+
+from naively.display.text import aligned, amount, printable
+from naively.model.model import Model
+
+_LONGEST_LIST = 100
+
+
+def describe_training(model: Model, source: str, unlabelled: int) -> str:
+    counts = model.counts.class_counts
+    heading = f"Read {counts.sum() + unlabelled:,.0f} rows from {printable(source)}."
+    if unlabelled:
+        heading += f" Left out {unlabelled:,} with no label."
+    classes = [(printable(c, 50), amount(n)) for c, n in zip(model.classes, counts, strict=True) if n]
+    kinds, missing = model.kinds(), model.missing_cells()
+    columns = [
+        (printable(name, 50), kind, amount(gaps))
+        for (name, kind), gaps in zip(kinds.items(), missing, strict=True)
+    ]
+    lines = [heading, _listed(("class", "rows"), classes, "<>", "classes")]
+    lines.append(_listed(("column", "kind", "missing"), columns, "<<>", "columns"))
+    if len(columns) > _LONGEST_LIST:
+        lines.append(", ".join(f"{n:,} {kind}" for kind, n in Counter(kinds.values()).items()))
+    return "\n\n".join(lines)
+
+
+def _listed(header: tuple[str, ...], rows: list[tuple[str, ...]], sides: str, what: str) -> str:
+    more = f"\n  and {len(rows) - _LONGEST_LIST:,} more" * (len(rows) > _LONGEST_LIST)
+    table = aligned([header, *rows[:_LONGEST_LIST]], sides, indent="  ")
+    return f"{len(rows):,} {what}:\n{table}{more}"

@@ -1,0 +1,138 @@
+"""How well predictions matched the truth."""
+
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from naively.arrays import Array, Floats, Ints
+from naively.columns.sampling import Reservoir
+from naively.display.text import plain
+from naively.errors import InputError
+from naively.evaluation.crossval import Part, Scored
+
+_KEPT_PROBABILITIES = 2_000_000
+_LEAST_PROBABILITY = 1e-15
+
+
+class Evaluation:
+    """Scores over all tested rows. Print it, or read its attributes.
+
+    Curves and their areas use every row up to two million probabilities, and past that a
+    sample that keeps rare classes.
+    """
+
+    def __init__(self, classes: Array, method: str) -> None:
+        self.classes, self.method = classes, method
+        self.rows = 0
+        self.confusion = np.zeros((len(classes), len(classes)))  # true by predicted
+        self._loss = 0.0
+        self._by_fold = np.zeros((101, 2))  # the weight of wrong and of right rows
+        self._kept = Reservoir(max(20_000, _KEPT_PROBABILITIES // len(classes)), seed=0)
+
+    def add(self, part: Part, scored: Scored) -> None:
+        rows, probabilities, predicted = scored
+        truth, folds = part.codes[rows], part.folds[rows]
+        weights = part.weights[rows] if len(part.weights) else np.ones(len(rows))
+        self.rows += len(truth)
+        np.add.at(self.confusion.reshape(-1), truth * len(self.classes) + predicted, weights)
+        np.add.at(self._by_fold.reshape(-1), 2 * folds + (truth == predicted), weights)
+        given = probabilities[np.arange(len(truth)), truth]
+        self._loss -= float((weights * np.log(np.maximum(given, _LEAST_PROBABILITY))).sum())
+        self._kept.add(truth, _Columns(probabilities, folds, weights))
+
+    def finished(self) -> "Evaluation":
+        if not self.confusion.any():
+            raise InputError("There are no labelled rows to test on.")
+        return self
+
+    @property
+    def support(self) -> Floats:
+        """The weight of each class's tested rows."""
+        return self.confusion.sum(axis=1)
+
+    @property
+    def accuracy(self) -> float:
+        return float(self.confusion.trace() / self.confusion.sum())
+
+    @property
+    def fold_accuracies(self) -> Floats:
+        tested = self._by_fold[self._by_fold.any(axis=1)]
+        return tested[:, 1] / tested.sum(axis=1)
+
+    @property
+    def accuracy_spread(self) -> float:
+        """The standard deviation over folds, or the standard error if there is one fold."""
+        if len(self.fold_accuracies) > 1:
+            return float(self.fold_accuracies.std(ddof=1))
+        return float(np.sqrt(self.accuracy * (1 - self.accuracy) / self.rows))
+
+    @property
+    def baseline_accuracy(self) -> float:
+        """The accuracy of always predicting the commonest class."""
+        return float(self.support.max() / self.support.sum())
+
+    @property
+    def log_loss(self) -> float:
+        return self._loss / float(self.confusion.sum())
+
+    @property
+    def precision(self) -> Floats:
+        """For each class; NaN if it was never predicted."""
+        return share(self.confusion.diagonal(), self.confusion.sum(axis=0))
+
+    @property
+    def recall(self) -> Floats:
+        return share(self.confusion.diagonal(), self.support)
+
+    @property
+    def balanced_accuracy(self) -> float:
+        return float(np.nanmean(self.recall))
+
+    @cached_property
+    def roc_auc(self) -> float:
+        """With more than two classes, the mean of each class against the rest."""
+        from sklearn.metrics import roc_auc_score
+
+        return self._area(roc_auc_score)
+
+    @cached_property
+    def kept(self) -> tuple[Ints, Floats, Ints, Floats]:
+        """The truth, probabilities, folds and weights of the rows that curves are drawn from."""
+        rows = self._kept.rows
+        return self._kept.codes, rows[:, :-2], rows[:, -2].astype(np.intp), rows[:, -1] * self._kept.weights()
+
+    def to_dict(self) -> dict[str, Any]:
+        """Return the scores as plain values, with None for those that are not defined."""
+        names = ["rows", "method", "accuracy", "accuracy_spread", "fold_accuracies"]
+        scores = {name: getattr(self, name) for name in names} | {"error_rate": 1 - self.accuracy}
+        names = ["baseline_accuracy", "balanced_accuracy", "log_loss", "roc_auc", "classes"]
+        names += ["precision", "recall", "support", "confusion"]
+        return plain(scores | {name: getattr(self, name) for name in names})
+
+    def __repr__(self) -> str:
+        from naively.display.scores import describe_scores
+
+        return describe_scores(self.to_dict())
+
+    def _area(self, metric: Any) -> float:
+        truth, probabilities, _, weights = self.kept
+        present = np.flatnonzero(self.support)
+        if len(present) < 2:
+            return np.nan
+        chosen = present[1:] if len(self.classes) == 2 else present
+        return float(np.mean([metric(truth == c, probabilities[:, c], sample_weight=weights) for c in chosen]))
+
+
+class _Columns:
+    """Arrays that are put side by side only for the rows that are asked for."""
+
+    def __init__(self, *arrays: Array) -> None:
+        self.arrays = arrays
+
+    def __getitem__(self, rows: Ints) -> Floats:
+        return np.column_stack([array[rows] for array in self.arrays])
+
+
+def share(part: Floats, whole: Floats) -> Floats:
+    return part / np.where(whole > 0, whole, np.nan)

@@ -1,0 +1,106 @@
+"""Which rows train and which test."""
+
+import warnings
+import zlib
+from dataclasses import dataclass, replace
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+
+from naively.arrays import Bools, Floats, Ints
+from naively.columns.cells import Cells
+from naively.columns.values import to_level
+from naively.errors import InputError
+
+
+@dataclass(frozen=True)
+class Split:
+    """Rows get a fold number. Each tested fold is scored by a model of other folds."""
+
+    folds: int = 5
+    test_size: float | None = None
+    seed: int = 0
+    time_edges: Floats | None = None  # with these, fold f is scored by the folds before it
+
+    def __post_init__(self) -> None:
+        if not isinstance(self.folds, Integral) or not 2 <= self.folds <= 100:
+            raise InputError(f"The number of folds must be from 2 to 100, not {self.folds!r}.")
+        if self.test_size is not None and not 0 < self.test_size < 1:
+            raise InputError(f"The test size is a share between 0 and 1, not {self.test_size}.")
+
+    @property
+    def tested(self) -> range:
+        if self.time_edges is not None:
+            return range(1, len(self.time_edges) + 1)
+        return range(self.folds) if self.test_size is None else range(1, 2)
+
+    def trains(self, fold: int, folds: Ints) -> Bools:
+        """Tell which rows the model that scores `fold` may learn from."""
+        return folds != fold if self.time_edges is None else folds < fold
+
+    def describe(self) -> str:
+        later = "" if self.time_edges is None else ", testing on later rows"
+        if self.test_size is not None:
+            return f"one split, {self.test_size:.0%} held out{later}"
+        return f"{len(self.tested)}-fold cross-validation{later}"
+
+    def in_time(self, times: Floats) -> "Split":
+        """Cut a sample of the times into periods. Rows of one time stay together."""
+        shares = np.arange(1, self.folds + 1) / (self.folds + 1)
+        shares = shares if self.test_size is None else np.array([1 - self.test_size])
+        edges = np.unique(np.quantile(_checked(times), shares, method="inverted_cdf"))
+        if not np.any(edges < times.max()):
+            raise InputError("The time column has too few different values to test on later rows.")
+        return replace(self, time_edges=edges[edges < times.max()])
+
+    def by_time(self, times: Floats) -> Ints:
+        assert self.time_edges is not None
+        return np.searchsorted(self.time_edges, _checked(times))
+
+    def by_class(self, codes: Ints, groups: Cells | None = None) -> Ints:
+        """Stratify the rows that have a label, keeping each group in one fold."""
+        from sklearn import model_selection
+
+        labelled = np.flatnonzero(codes >= 0)
+        folds, labels = np.zeros(len(codes), np.intp), codes[labelled]
+        seeded: dict[str, Any] = {"random_state": self.seed}
+        group_codes = None if groups is None else _group_codes(groups)[labelled]
+        if self.test_size is not None:
+            kind = model_selection.StratifiedShuffleSplit if groups is None else model_selection.GroupShuffleSplit
+            splitter = kind(1, test_size=self.test_size, **seeded)
+        else:
+            kind = model_selection.StratifiedKFold if groups is None else model_selection.StratifiedGroupKFold
+            splitter = kind(self.folds, shuffle=True, **seeded)
+        if group_codes is not None and len(np.unique(group_codes)) > 20_000:
+            return self.by_group(groups)
+        try:
+            with warnings.catch_warnings(action="ignore", category=UserWarning):  # of tiny classes
+                for fold, (_, test) in zip(self.tested, splitter.split(labels, labels, group_codes), strict=True):
+                    folds[labelled[test]] = fold
+        except ValueError:  # too few rows in a class to stratify
+            ranks = np.random.default_rng(self.seed).permutation(len(codes))
+            return self.by_group(groups) if groups is not None else self._dealt((ranks + 0.5) / len(codes))
+        return folds
+
+    def by_group(self, groups: Any) -> Ints:
+        """Place each group by a hash of its name, which every batch of a file agrees on."""
+        codes, values = groups.distinct()
+        names = [f"{self.seed} {to_level(value, 'number')}".encode() for value in values]
+        hashes = np.array([zlib.crc32(name) * 0x9E3779B1 % 2**32 for name in names])
+        return self._dealt(hashes / 2**32)[codes]
+
+    def _dealt(self, draws: Floats) -> Ints:
+        places = draws * self.folds if self.test_size is None else draws < self.test_size
+        return places.astype(np.intp)
+
+
+def _group_codes(groups: Cells) -> Ints:
+    codes, values = groups.distinct()
+    return np.unique([str(to_level(value, "number")) for value in values], return_inverse=True)[1][codes]
+
+
+def _checked(times: Floats) -> Floats:
+    if not np.isfinite(times).all():
+        raise InputError("The time column has a missing cell. Every row needs a time.")
+    return times

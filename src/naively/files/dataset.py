@@ -1,0 +1,202 @@
+"""One or more files as one table, read in batches of bounded size."""
+
+import csv
+import glob
+import gzip
+import os
+import shutil
+import sys
+import zlib
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, contextmanager
+from functools import cached_property
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import NamedTuple, TypeVar
+
+import polars as pl
+
+from naively.columns.values import ColumnType
+from naively.errors import InputError, no_such_file, suggestion
+from naively.files.formats import open_format
+from naively.files.formats.base import Format
+from naively.files.options import ReadOptions, folded
+from naively.files.readings import Reading, infer_readings
+
+Item = TypeVar("Item")
+STANDARD_INPUT = "-"
+
+
+class Batch(NamedTuple):
+    values: pl.DataFrame  # the interpreted columns
+    stored: pl.DataFrame  # every column, with those that are wanted as written still text
+    file: str
+    first_row: int  # in that file, from 1
+
+
+class Dataset:
+    def __init__(self, formats: list[Format], options: ReadOptions, sample_size: int) -> None:
+        self.formats, self.options, self.done = formats, options, 0.0
+        self.name = formats[0].name if len(formats) == 1 else f"{formats[0].name} and others"
+        self.paths = [file.name for file in formats]
+        self.current = self.name  # the file that the latest batch came from
+        self.columns, self.unnamed = formats[0].columns, formats[0].unnamed
+        self.readings: dict[str, Reading] = {}
+        self._own_names = [self._names_in(file) for file in formats]
+        samples, wholes = [], []
+        for file, names in zip(formats, self._own_names, strict=True):
+            with _reading(file.name):
+                sample, whole = file.sample(sample_size // len(formats))
+            samples.append(pl.DataFrame([sample[own].alias(name) for name, own in names.items()]))
+            wholes.append(whole)
+        self.is_whole = all(wholes)  # the sample is every row
+        self._whole_files = samples if self.is_whole else None
+        self.sample = pl.concat(samples, how="vertical_relaxed")
+        if self.sample.is_empty():
+            raise InputError(f"{self.name} has no rows.")
+
+    def find(self, column: str) -> str:
+        """Return the dataset's spelling of a column's name, or of a position without a header."""
+        if found := self.match(column):
+            return found
+        places = {"first": 1, "last": len(self.columns), "-1": len(self.columns)}
+        place = int(column) if column.isdecimal() else places.get(column)
+        if place is None or self.options.header:
+            hint = suggestion(column, self.columns)
+            if place is not None:
+                hint = " If the file has no header, add --no-header."
+            listed = ", ".join(map(repr, self.columns[:8])) + ", ..." * (len(self.columns) > 8)
+            hint = hint or f" Its columns are {listed}. If those are cells, add --no-header."
+            raise InputError(f"{self.name} has no column {column!r}.{hint}")
+        if not 1 <= place <= len(self.columns):
+            raise InputError(f"{self.name} has columns 1 to {len(self.columns)}, and no {place}.")
+        return self.columns[place - 1]
+
+    def match(self, column: str) -> str | None:
+        return match_names([column], self.columns).get(column)
+
+    def interpret(
+        self,
+        columns: Sequence[str],
+        known: Mapping[str, ColumnType],
+        markers: Mapping[str, list[str]],
+        categorical: Collection[str] = (),
+    ) -> None:
+        """Choose the columns of `Batch.values`, and settle from the sample what their text means."""
+        typed = all(file.typed for file in self.formats)
+        sample = [self.sample[name] for name in columns if name in known or not typed]
+        inferred = infer_readings(sample, self.options, known, markers, categorical)
+        self.readings = {name: inferred.get(name, Reading("string")) for name in columns}
+
+    @cached_property
+    def sample_values(self) -> pl.DataFrame:
+        return self.values(self.sample)
+
+    def values(self, stored: pl.DataFrame) -> pl.DataFrame:
+        return pl.DataFrame([reading.convert(stored[name]) for name, reading in self.readings.items()])
+
+    def batches(self, as_written: Collection[str] = ()) -> Iterator[Batch]:
+        """Read every row. The next batch is parsed while the caller works on this one."""
+        batches = self._batches(as_written)
+        for batch in batches if self.is_whole else _ahead(batches):
+            self.current = batch.file
+            yield batch
+
+    def _batches(self, as_written: Collection[str]) -> Iterator[Batch]:
+        for index, (file, names) in enumerate(zip(self.formats, self._own_names, strict=True)):
+            numbers = {
+                names[name]: reading.marker
+                for name, reading in self.readings.items()
+                if reading.plain and name not in as_written
+            }
+            renames = {own: name for name, own in names.items() if own != name}
+            frames = (frame.rename(renames) for frame in file.frames(numbers))
+            first_row = 1
+            with _reading(file.name):
+                for frame in self._trimmed([self._whole_files[index]] if self._whole_files else frames, file):
+                    self.done = (index + file.done) / len(self.formats)
+                    yield Batch(self.values(frame), frame, file.name, first_row)
+                    first_row += frame.height
+
+    def _trimmed(self, frames: Iterable[pl.DataFrame], file: Format) -> Iterator[pl.DataFrame]:
+        """Drop the rows of bare separators that a spreadsheet leaves below a table."""
+        held: list[pl.DataFrame] = []
+        for frame in frames:
+            end = frame.height
+            if end and not file.typed and all(cell is None for cell in frame.row(-1)):
+                used = frame.select(pl.any_horizontal(pl.all().is_not_null()).arg_true().max()).item()
+                end = 0 if used is None else used + 1
+            if end:
+                yield from (*held, frame[:end])
+                held = []
+            if end < frame.height:
+                held.append(frame[end:])
+        if held:
+            self.options.note(f"{file.name}: skipped {sum(map(len, held))} empty row(s) at the end.")
+
+    def _names_in(self, file: Format) -> dict[str, str]:
+        names = match_names(self.columns, file.columns)
+        differing = [name for name in self.columns if name not in names]
+        differing += sorted(set(file.columns) - set(names.values()) - file.unnamed)
+        if differing:
+            raise InputError(f"{self.formats[0].name} and {file.name} differ in the column {differing[0]!r}.")
+        return names
+
+
+def match_names(wanted: Sequence[str], present: Sequence[str]) -> dict[str, str]:
+    """Pair names that are equal, or else that differ only in case and padding."""
+    exact, taken = set(present), set(wanted)
+    loose = {folded(name): name for name in reversed(present) if name not in taken}
+    pairs = {name: name if name in exact else loose.pop(folded(name), None) for name in wanted}
+    return {name: found for name, found in pairs.items() if found is not None}
+
+
+@contextmanager
+def open_dataset(
+    paths: Sequence[str | os.PathLike[str]], options: ReadOptions, sample_size: int = 1 << 24
+) -> Iterator[Dataset]:
+    """`paths` are files, folders, glob patterns, or "-" for standard input."""
+    with ExitStack() as stack:
+        formats = []
+        for name in [name for path in paths for name in _expand(os.fspath(path))]:
+            path = Path(name)
+            if name == STANDARD_INPUT or not (path.is_file() or path.is_dir()):
+                path = Path(stack.enter_context(TemporaryDirectory(prefix="naively-")), "input")
+                _copy_pipe(name, path)
+            name = "standard input" if name == STANDARD_INPUT else name
+            with _reading(name):
+                formats.append(open_format(path, name, options))
+        yield Dataset(formats, options, sample_size)
+
+
+def _expand(name: str) -> list[str]:
+    if name == STANDARD_INPUT or os.path.exists(name):
+        return [name]
+    if found := sorted(glob.glob(name, recursive=True)):
+        return found
+    raise no_such_file(name)
+
+
+def _copy_pipe(name: str, path: Path) -> None:
+    """A pipe can be read only once, and a table is read more often."""
+    with path.open("wb") as copy, ExitStack() as stack:
+        pipe = sys.stdin.buffer if name == STANDARD_INPUT else stack.enter_context(open(name, "rb"))
+        shutil.copyfileobj(pipe, copy, 1 << 20)
+
+
+@contextmanager
+def _reading(name: str) -> Iterator[None]:
+    try:
+        yield
+    except (pl.exceptions.PolarsError, EOFError, zlib.error, gzip.BadGzipFile, csv.Error) as error:
+        reason = str(error).partition("\n")[0]
+        raise InputError(f"{name} is damaged or cut short: {reason}") from None
+
+
+def _ahead(items: Iterator[Item]) -> Iterator[Item]:
+    with ThreadPoolExecutor(1) as reader:
+        coming = reader.submit(next, items, None)
+        while (item := coming.result()) is not None:
+            coming = reader.submit(next, items, None)
+            yield item

@@ -1,0 +1,63 @@
+"""What every format offers."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Iterator, Mapping
+from typing import TypeVar
+
+import polars as pl
+
+Item = TypeVar("Item")
+
+
+class Format(ABC):
+    name: str  # of the file, for messages
+    columns: list[str]
+    unnamed: frozenset[str] = frozenset()  # columns whose header cell is empty
+    target: str | None = None  # the label column, if the format has one
+    typed = False  # whether the file says which columns are strings
+    done = 0.0  # the share that the current pass has read, for a progress bar
+
+    @abstractmethod
+    def frames(self, numbers: Mapping[str, str | None]) -> Iterator[pl.DataFrame]:
+        """Yield all rows, a bounded number at a time.
+
+        `numbers` names columns that are likely to be plain numbers, each with its usual marker
+        of a missing one. A format may use that to go faster.
+        """
+
+    def sample(self, size: int) -> tuple[pl.DataFrame, bool]:
+        """Return about `size` bytes of rows from all over the file, and whether that is all."""
+        pieces = (
+            piece
+            for frame in self.frames({})
+            for piece in frame.iter_slices(frame.height * (1 << 16) // int(frame.estimated_size() + 1) + 1)
+        )
+        kept, whole = thinned((piece.rechunk()[list(range(len(piece)))] for piece in pieces), size >> 16)
+        empty = pl.DataFrame(schema=dict.fromkeys(self.columns, pl.String))
+        return pl.concat(kept, how="vertical_relaxed") if kept else empty, whole
+
+
+class Loaded(Format):
+    """A format that can only be read in one piece."""
+
+    def __init__(self, name: str, frame: pl.DataFrame) -> None:
+        self.name, self.frame, self.columns = name, frame, frame.columns
+
+    def frames(self, numbers: Mapping[str, str | None]) -> Iterator[pl.DataFrame]:
+        yield self.frame
+
+    def sample(self, size: int) -> tuple[pl.DataFrame, bool]:
+        return self.frame, True
+
+
+def thinned(items: Iterable[Item], most: int) -> tuple[list[Item], bool]:
+    """Keep up to `most` evenly spaced items and the last one. Also say whether that is all."""
+    kept: list[Item] = []
+    step, last = 1, []
+    for index, item in enumerate(items):
+        last = [item]
+        if index % step == 0 and len(kept) >= max(2, most):
+            kept, step = kept[::2], 2 * step
+        if index % step == 0:
+            kept.append(last.pop())
+    return kept + last, step == 1

@@ -1,0 +1,157 @@
+"""CSV and its relatives. Polars parses regular blocks, and the `csv` module all others."""
+
+import csv
+import io
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
+from itertools import islice
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from naively.errors import InputError
+from naively.files.formats.base import Format, thinned
+from naively.files.formats.header import find_header
+from naively.files.options import ReadOptions, folded
+from naively.files.streams import MAX_RECORD, TextFile
+
+BLOCK = 1 << 24
+_PIECE = 1 << 16
+_SEPARATORS = ",;\t|"
+_NO_SEPARATOR = "\x1f"
+
+
+class Delimited(Format):
+    def __init__(self, path: Path, name: str, options: ReadOptions) -> None:
+        self.name, self.options, self.text = name, options, TextFile(path, name, options.encoding)
+        csv.field_size_limit(max(MAX_RECORD, csv.field_size_limit()))
+        head = next(self.text.blocks(_PIECE, quoted=True), b"").decode()
+        self.separator = options.separator or _find_separator(head, options)
+        self.quoted = self._parse(head, strict=True) is not None or not self._is_even(head)
+        reader = self._reader(head)
+        records = [(row, reader.line_num) for row in islice(reader, 200)]
+        start, self.columns, self.unnamed = find_header([row for row, _ in records], name, options)
+        self.lines_above = records[start - 1][1] if start else 0
+
+    def frames(self, numbers: Mapping[str, str | None]) -> Iterator[pl.DataFrame]:
+        rows_before = 0
+        for block in self._blocks(BLOCK):
+            frame = self._regular(block, numbers) if numbers else None
+            if frame is None:
+                numbers = {}  # it would most likely fail again
+                frame = self._strings(block, rows_before)
+            rows_before, self.done = rows_before + frame.height, self.text.done
+            yield frame
+
+    def sample(self, size: int) -> tuple[pl.DataFrame, bool]:
+        pieces, whole = thinned(self._blocks(_PIECE), size // _PIECE)
+        try:
+            return self._strings(b"".join(pieces), 0 if whole else None), whole
+        except InputError:
+            for _ in self.frames({}):  # raises it again, with the row's place in the file
+                pass
+            raise
+
+    def _blocks(self, size: int) -> Iterator[bytes]:
+        lines_left = self.lines_above
+        for block in self.text.blocks(size, self.quoted):
+            while lines_left and block:
+                block, lines_left = block.partition(b"\n")[2], lines_left - 1
+            if block:
+                yield block
+
+    def _strings(self, block: bytes, rows_before: int | None) -> pl.DataFrame:
+        frame = self._regular(block, {})
+        return self._irregular(block.decode(), rows_before) if frame is None else frame
+
+    def _regular(self, block: bytes, numbers: Mapping[str, str | None]) -> pl.DataFrame | None:
+        """Parse a block in which every row is whole and well quoted, or return None."""
+        has_quotes = self.quoted and b'"' in block
+        if has_quotes and f'{self.separator} "'.encode() in block:
+            return None
+        if self.separator == " " and (b"  " in block or b"\n " in block):
+            return None
+        with suppress(pl.exceptions.PolarsError):
+            frame = pl.read_csv(
+                block,
+                has_header=False,
+                separator=self.separator,
+                quote_char='"' if has_quotes else None,
+                schema={name: pl.Float64 if name in numbers else pl.String for name in self.columns},
+                null_values={name: marker for name, marker in numbers.items() if marker} or None,
+            )
+            # Polars pads a short or blank line with nulls, and says nothing.
+            if not frame[:, -1].has_nulls() or self._is_whole(block, frame.height, has_quotes):
+                return frame
+        return None
+
+    def _is_whole(self, block: bytes, rows: int, has_quotes: bool) -> bool:
+        data = np.frombuffer(block, np.uint8)
+        separators = data == ord(self.separator)
+        if has_quotes:
+            separators &= ~np.logical_xor.accumulate(data == ord('"'))
+        return bool(np.count_nonzero(separators) == rows * (len(self.columns) - 1))
+
+    def _irregular(self, text: str, rows_before: int | None) -> pl.DataFrame:
+        """`rows_before` is None for a sample, in which rows have no numbers."""
+        width, records = len(self.columns), self._parse(text, strict=True)
+        has_stray_quotes = records is None
+        rows: list[list[str]] = []
+        for record in self._reader(text) if records is None else records:
+            if len(record) <= 1 and not "".join(record).strip("` \t") and width > 1:
+                continue  # a blank line, or a code fence around a pasted table
+            if len(record) != width or has_stray_quotes:
+                row = (rows_before or 0) + len(rows) + 1
+                self._check(record, row, has_stray_quotes, quiet=rows_before is None)
+                record = (record + [""] * width)[:width]
+            rows.append(record)
+        frame = pl.DataFrame(rows, dict.fromkeys(self.columns, pl.String), orient="row")
+        return frame.select(pl.all().replace("", None))
+
+    def _check(self, record: list[str], row: int, has_stray_quotes: bool, quiet: bool) -> None:
+        width = len(self.columns)
+        if has_stray_quotes and any("\n" in cell for cell in record):
+            raise InputError(f'{self.name}: row {row} opens a quote (") that its line does not close.')
+        if "".join(record[width:]).strip():
+            raise InputError(
+                f"{self.name}: row {row} has {len(record)} cells and the table has {width} columns. "
+                f"Put cells that hold {self.separator!r} in quotes, or give the --separator."
+            )
+        if len(record) < width and not quiet:
+            self.options.note(
+                f"{self.name}: row {row} has only {len(record)} of {width} cells. "
+                "The absent cells of such rows count as missing.",
+                topic=f"short rows in {self.name}",
+            )
+
+    def _reader(self, text: str, **dialect: Any) -> Any:
+        if not getattr(self, "quoted", True):
+            dialect["quoting"] = csv.QUOTE_NONE
+        lines = io.StringIO(text, newline=None)
+        return csv.reader(lines, delimiter=self.separator, skipinitialspace=True, **dialect)
+
+    def _parse(self, text: str, **dialect: Any) -> list[list[str]] | None:
+        try:
+            return list(self._reader(text, **dialect))
+        except csv.Error:
+            return None
+
+    def _is_even(self, text: str) -> bool:
+        """Tell whether all lines have the same number of cells if quotes are plain characters."""
+        return len({line.count(self.separator) for line in text.split("\n") if line.strip()}) == 1
+
+
+def _find_separator(head: str, options: ReadOptions) -> str:
+    first_line = head.lstrip().partition("\n")[0]
+    if [folded(first_line.strip('"\r'))] == [folded(name) for name in options.expected]:
+        return _NO_SEPARATOR
+    present = [separator for separator in _SEPARATORS if separator in head]
+    if len(present) < 2:
+        return present[0] if present else " " if " " in first_line.strip() else _NO_SEPARATOR
+    from clevercsv import Sniffer
+
+    lines = head[: max(1 << 14, len(first_line) * 4)].replace("\0", "").rpartition("\n")[0] or head
+    dialect = Sniffer().sniff(lines, delimiters=present)
+    return str(dialect and dialect.delimiter or present[0])

@@ -1,0 +1,45 @@
+"""What a user can say about how files are read."""
+
+import unicodedata
+import warnings
+from collections.abc import Callable
+from dataclasses import dataclass, field
+
+from naively.errors import InputError
+
+
+def _warn(message: str) -> None:
+    warnings.warn(message, stacklevel=2)
+
+
+@dataclass(frozen=True)
+class ReadOptions:
+    """None means that it is worked out from the file."""
+
+    header: bool = True
+    separator: str | None = None
+    encoding: str | None = None
+    decimal: str | None = None
+    date_format: str | None = None
+    sheet: str | None = None
+    exact_labels: bool = False
+    expected: tuple[str, ...] = ()  # names that the header holds, which tell it from a title
+    say: Callable[[str], None] = _warn  # hears of everything that is skipped or retyped
+    _said: set[str] = field(default_factory=set)
+
+    def __post_init__(self) -> None:
+        if self.separator is not None and len(self.separator.encode()) != 1:
+            raise InputError(f"The separator must be one ASCII character, not {self.separator!r}.")
+        if self.decimal not in (None, ".", ","):
+            raise InputError(f"The decimal mark is '.' or ',', not {self.decimal!r}.")
+
+    def note(self, message: str, topic: str = "") -> None:
+        """Say something once for each topic, however often the file is read."""
+        if (topic or message) not in self._said:
+            self._said.add(topic or message)
+            self.say(message)
+
+
+def folded(name: str) -> str:
+    """Return the form in which two spellings of a name are compared."""
+    return unicodedata.normalize("NFKC", name).strip().casefold()

@@ -1,0 +1,33 @@
+"""`naively.read_table`."""
+
+import os
+from collections.abc import Sequence
+
+import polars as pl
+
+from naively.files.dataset import open_dataset
+from naively.files.options import ReadOptions
+from naively.files.readings import fully_typed
+
+
+def read_table(
+    path: str | os.PathLike[str] | Sequence[str | os.PathLike[str]],
+    *,
+    header: bool = True,
+    separator: str | None = None,
+    encoding: str | None = None,
+    decimal: str | None = None,
+    date_format: str | None = None,
+    sheet: str | None = None,
+) -> pl.DataFrame:
+    """Read files as the command line does, into one Polars frame.
+
+    What is skipped or retyped comes as a warning. The options settle what a file leaves open.
+    """
+    options = ReadOptions(header, separator, encoding, decimal, date_format, sheet)
+    with open_dataset([path] if isinstance(path, str | os.PathLike) else path, options) as dataset:
+        dataset.interpret(dataset.columns, {}, {})
+        frame = pl.concat([batch.values for batch in dataset.batches()], how="vertical_relaxed")
+    empty = [name for name in dataset.unnamed if not frame[name].count()]
+    columns = [column for column in frame if column.name not in empty]
+    return pl.DataFrame([fully_typed(c, dataset.readings[c.name], options) for c in columns])

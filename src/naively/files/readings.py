@@ -1,0 +1,192 @@
+"""What a column of text means: numbers, dates, booleans or strings, and how they are spelled."""
+
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass
+
+import polars as pl
+
+from naively.columns.infer import are_numbers
+from naively.columns.values import NO_NUMBER, TRUTHS, ColumnType
+from naively.errors import InputError
+from naively.files.options import ReadOptions
+
+_NO_NUMBER = list(NO_NUMBER)
+_UNITS = r"^([+-]?)[$€£¥] ?| ?[$€£¥%]$"
+_GROUPED = {
+    ".": r"^[+-]?[1-9]\d{0,2}([, ']\d{3})+(\.\d+)?$",
+    ",": r"^[+-]?([1-9]\d{0,2}([. ']\d{3})+(,\d+)?|\d*,\d+([eE][+-]?\d+)?)$",
+}
+_ISO = "ISO 8601"
+_DAY_FIRST, _MONTH_FIRST = ("%d/%m/%Y", "%d-%m-%Y"), ("%m/%d/%Y", "%m-%d-%Y")
+_DATES = (*_DAY_FIRST, *_MONTH_FIRST, "%Y/%m/%d", "%d.%m.%Y", "%d %B %Y", "%d-%B-%Y", "%B %d, %Y")
+_TIMES = ("", " %H:%M:%S%.f", " %H:%M", " %I:%M %p", " %I:%M:%S %p")
+_ISO_TIMES = ("", " %H:%M:%S%.f", " %H:%M", " %H:%M:%S%.f%#z", " %H:%M%#z")
+
+
+@dataclass(frozen=True)
+class Reading:
+    type: ColumnType
+    form: str = ""  # a number's decimal mark, or a date's format
+    plain: bool = False  # the sample's numbers need no cleaning, apart from one `marker`
+    marker: str | None = None
+
+    def convert(self, column: pl.Series) -> pl.Series:
+        """Give text its type. If a cell does not fit, all stay text, for the model to name it."""
+        if column.dtype != pl.String or self.type == "string":
+            return column
+        if self.type == "number" and self.form == ".":
+            numbers = column.cast(pl.Float64, strict=False)
+            if numbers.null_count() == column.null_count():
+                return numbers
+        cells = _blank_gaps(column.str.strip_chars())
+        values = _PARSERS[self.type](cells, self.form)
+        if values.null_count() == cells.null_count():
+            return values
+        return values.cast(pl.String).fill_null(cells).alias(column.name)
+
+
+def infer_readings(
+    sample: list[pl.Series],
+    options: ReadOptions,
+    known: Mapping[str, ColumnType],
+    markers: Mapping[str, list[str]],
+    categorical: Collection[str],
+) -> dict[str, Reading]:
+    """Read each text column. `known` gives the types that a model has already fixed.
+
+    The `categorical` columns are numbers only if every cell is one.
+    """
+    texts = {column.name: _Spellings(column, markers.get(column.name, [])) for column in sample if column.dtype == pl.String}
+    strings = [name for name in categorical if name in texts and texts[name].numbers["."].has_nulls()]
+    known = dict.fromkeys(strings, "string") | dict(known)
+    marks = {spellings.decimal_mark for spellings in texts.values()} - {None}
+    shared_mark = options.decimal or (marks.pop() if len(marks) == 1 else None)
+    return {name: texts[name].reading(options, known.get(name), shared_mark) for name in texts}
+
+
+class _Spellings:
+    """The distinct cells of one column, and the ways in which they can be read."""
+
+    def __init__(self, column: pl.Series, markers: list[str]) -> None:
+        self.name = column.name
+        numbers = column.cast(pl.Float64, strict=False)
+        # Most number columns are settled here, by one quick cast.
+        self.clean = numbers.null_count() == column.null_count() < len(column)
+        column = column.drop_nulls()
+        tally = (column.head(500) if self.clean else column).alias("cell").value_counts(sort=True)
+        self.raw = tally["cell"]
+        cells = _blank_gaps(self.raw.str.strip_chars())
+        kept = cells.is_not_null() & ~cells.is_in(markers)
+        self.cells, self.counts = cells.filter(kept), tally["count"].filter(kept)
+        has_digits = self.cells.str.contains(r"\d").any() or self.clean
+        self.numbers = {".": _parse_numbers(self.cells, ".") if has_digits else _no_numbers(self.cells)}
+        self.numbers[","] = _parse_numbers(self.cells, ",") if has_digits else self.numbers["."]
+        point, comma = (self.counts.filter(self.numbers[m].is_not_null()).sum() for m in ".,")
+        mostly = max(point, comma) > 0.9 * self.counts.sum()
+        self.decimal_mark = None if point == comma or not mostly else "." if point > comma else ","
+
+    def reading(self, options: ReadOptions, known: ColumnType | None, mark: str | None) -> Reading:
+        if known == "string":
+            return Reading("string")
+        is_truth = self.cells.str.to_lowercase().is_in(list(TRUTHS))
+        if known == "boolean" or (known is None and len(self.cells) and is_truth.all()):
+            return Reading("boolean")
+        if known in (None, "date") and (form := self._date_format(options, known == "date")):
+            return Reading("date", form)
+        mark = options.decimal or self.decimal_mark or mark
+        if known is None and not self._are_numbers(self.numbers[mark or "."], options):
+            return Reading("string")
+        if mark is None and self.cells.str.contains(_GROUPED["."]).any():
+            example = self.cells.filter(self.cells.str.contains(_GROUPED["."]))[0]
+            if "," in example:
+                raise InputError(
+                    f"In column {self.name!r}, the comma in {example!r} can mark decimals or "
+                    "thousands. Give the decimal mark: --decimal , or --decimal ."
+                )
+        odd = self.raw.filter(self.raw.cast(pl.Float64, strict=False).is_null())
+        plain = mark != "," and len(odd) <= 1 and _blank_gaps(odd.str.strip_chars()).is_null().all()
+        return Reading("number", mark or ".", plain, odd[0] if plain and len(odd) else None)
+
+    def _are_numbers(self, numbers: pl.Series, options: ReadOptions) -> bool:
+        if self.cells.str.contains(r"^\d{17,}$").any():
+            return False  # such a code has more digits than a float keeps
+        words = numbers.is_null()
+        number_cells, word_cells = int(self.counts.filter(~words).sum()), int(self.counts.filter(words).sum())
+        if are_numbers(number_cells, numbers.drop_nulls().n_unique(), word_cells, int(words.sum())):
+            return True
+        if number_cells >= word_cells / 4:
+            word = self.cells.filter(words)[0]
+            options.note(f"Column {self.name!r} mixes numbers with words such as {word!r}: all are read as words.")
+        return False
+
+    def _date_format(self, options: ReadOptions, certain: bool) -> str | None:
+        dated = self.cells.str.contains(r"^[\w ,./-]{0,20}\d{4}") & self.cells.str.contains("[ ./-]")
+        if self.clean or not (certain or options.date_format or dated.sum() > 0.9 * len(dated)):
+            return _ISO if certain else None
+        forms = (options.date_format, _ISO) if options.date_format else (_ISO, *_DATES)
+        dates = {form: _parse_dates(self.cells.head(2000), form) for form in forms}
+        best = min(forms, key=lambda form: dates[form].null_count())
+        if dates[best].null_count() >= 0.1 * len(dates[best]) and not certain:
+            return None
+        if best in _DAY_FIRST and not options.date_format:
+            rival = _MONTH_FIRST[_DAY_FIRST.index(best)]
+            first, second = (_parse_dates(self.cells, form) for form in (best, rival))
+            if first.null_count() == second.null_count() and not first.equals(second):
+                raise InputError(
+                    f"The dates in column {self.name!r}, such as {self.cells[0]!r}, can be day first "
+                    f"or month first. Give --date-format {best} or --date-format {rival}"
+                )
+            return best if first.null_count() <= second.null_count() else rival
+        return best
+
+
+def _blank_gaps(cells: pl.Series) -> pl.Series:
+    return cells.set(cells.str.to_lowercase().is_in(_NO_NUMBER).fill_null(False), None)
+
+
+def _no_numbers(cells: pl.Series) -> pl.Series:
+    return cells.cast(pl.Float64, strict=False).clear(len(cells))
+
+
+def _parse_numbers(cells: pl.Series, mark: str) -> pl.Series:
+    cell = pl.nth(0).str.normalize("NFKC").str.replace("−", "-").str.replace(_UNITS, "$1")
+    joined = cell.str.replace_all("[, ']" if mark == "." else "[. ']", "").str.replace(",", ".")
+    plain = cell if mark == "." else pl.when(~cell.str.contains(".", literal=True)).then(cell)
+    number = pl.when(cell.str.contains(_GROUPED[mark])).then(joined).otherwise(plain)
+    return cells.to_frame().select(number.cast(pl.Float64, strict=False)).to_series().alias(cells.name)
+
+
+def _parse_dates(cells: pl.Series, form: str) -> pl.Series:
+    forms = [form + time for time in _TIMES]
+    if form == _ISO:
+        cells, forms = cells.str.replace("T", " "), ["%Y-%m-%d" + time for time in _ISO_TIMES]
+    dates = pl.Series(cells.name, dtype=pl.Datetime("us")).clear(len(cells))
+    for full in forms:
+        parsed = cells.str.to_datetime(full, time_unit="us", strict=False).dt.replace_time_zone(None)
+        dates = dates.fill_null(parsed.set(parsed.dt.year().lt(1000).fill_null(False), None))
+        if dates.null_count() == cells.null_count():
+            break
+    return dates
+
+
+def _parse_truths(cells: pl.Series, _: str) -> pl.Series:
+    truths = {word: bool(value) for word, value in (TRUTHS | {"1": 1.0, "0": 0.0}).items()}
+    return cells.str.to_lowercase().replace_strict(truths, default=None, return_dtype=pl.Boolean)
+
+
+_PARSERS = {"number": _parse_numbers, "date": _parse_dates, "boolean": _parse_truths}
+
+
+def fully_typed(column: pl.Series, reading: Reading, options: ReadOptions) -> pl.Series:
+    """Finish a whole column for a user: whole numbers become integers, and a slip is reported."""
+    if column.dtype == pl.String and reading.type != "string":
+        cells = _blank_gaps(column.str.strip_chars())
+        slips = cells.filter(_PARSERS[reading.type](cells, reading.form).is_null()).drop_nulls()
+        example = f", such as {slips[0]!r}" if len(slips) else ""
+        options.note(f"Column {column.name!r} is left as text: not every cell is a {reading.type}{example}.")
+    if column.dtype == pl.String:
+        column = column.str.strip_chars()
+        return column.set((column == "").fill_null(False), None)
+    if reading.type == "number" and ((column % 1 == 0) & (column.abs() < 2**53)).all():
+        return column.cast(pl.Int64)
+    return column

@@ -1,0 +1,100 @@
+"""A file's bytes, and its text as UTF-8."""
+
+import codecs
+import gzip
+import io
+import re
+from collections.abc import Iterator
+from pathlib import Path
+from typing import IO, cast
+
+from naively.errors import InputError
+
+MAX_RECORD = 1 << 24
+_ENCODINGS = ["ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252"]
+
+
+def open_bytes(path: Path) -> IO[bytes]:
+    with path.open("rb") as file:
+        compressed = file.read(2) == b"\x1f\x8b"
+    return cast(IO[bytes], gzip.open(path)) if compressed else path.open("rb")
+
+
+def detect_encoding(data: bytes) -> str:
+    from chardet import detect
+
+    found = detect(data, max_bytes=len(data), include_encodings=_ENCODINGS)["encoding"]
+    return codecs.lookup(found or "utf-8").name
+
+
+def read_text(path: Path, name: str, encoding: str | None) -> str:
+    return b"".join(TextFile(path, name, encoding).blocks(1 << 24, quoted=False)).decode()
+
+
+class TextFile:
+    """Text in any encoding and with any line ends, as UTF-8 with lines that end in a line feed."""
+
+    def __init__(self, path: Path, name: str, encoding: str | None) -> None:
+        self.path, self.name, self.done = path, name, 0.0
+        with open_bytes(path) as file:
+            start = file.read(1 << 12)
+        try:
+            self.encoding = encoding and codecs.lookup(encoding).name
+        except LookupError:
+            raise InputError(f"There is no encoding {encoding!r}.") from None
+        if not encoding and b"\0" in start[:100] and "16" in (found := detect_encoding(start)):
+            self.encoding = found
+        self._is_wide = bool(self.encoding and self.encoding.startswith(("utf-16", "utf-32")))
+        self._has_bare_returns = re.search(rb"\r[^\n]", start) is not None
+
+    def blocks(self, size: int, quoted: bool) -> Iterator[bytes]:
+        """Yield whole lines, about `size` bytes at a time. If `quoted`, cut only outside quotes."""
+        try:
+            for index, block in enumerate(self._cut(size, quoted)):
+                if not self._is_wide and not block.isascii():
+                    # Plain ASCII fits every encoding, so only the first other block can tell.
+                    self.encoding = self.encoding or detect_encoding(block)
+                    block = block.decode(self.encoding).encode()
+                yield block if index else block.removeprefix(codecs.BOM_UTF8)
+        except UnicodeError as error:
+            raise InputError(
+                f"{self.name} is not all {self.encoding} text ({error}). "
+                "Name its encoding, as in --encoding cp1252."
+            ) from None
+
+    def _cut(self, size: int, quoted: bool) -> Iterator[bytes]:
+        with open_bytes(self.path) as raw:
+            file = raw
+            if self._is_wide:
+                file = cast(IO[bytes], _Recoded(io.TextIOWrapper(raw, self.encoding), "utf-8"))
+            elif self._has_bare_returns:
+                file = cast(IO[bytes], _Recoded(io.TextIOWrapper(raw, "latin-1"), "latin-1"))
+            stored, length = getattr(raw, "fileobj", raw), self.path.stat().st_size
+            while block := file.read(size):
+                pieces = [block, self._line(file)]
+                quotes = sum(piece.count(b'"') for piece in pieces if quoted and b'"' in piece)
+                extra = 0  # a stray quote never closes, so give up on it after a while
+                while quotes % 2 and extra < MAX_RECORD and (line := self._line(file)):
+                    pieces.append(line)
+                    quotes, extra = quotes + line.count(b'"'), extra + len(line)
+                self.done = stored.tell() / length
+                yield b"".join(pieces)
+
+    def _line(self, file: IO[bytes]) -> bytes:
+        line = file.readline(MAX_RECORD)
+        if len(line) >= MAX_RECORD:
+            raise InputError(f"{self.name} has a line past the limit of {MAX_RECORD >> 20} MB.")
+        return line
+
+
+class _Recoded:
+    """Text that Python has decoded, and whose line ends it has unified, as bytes again."""
+
+    def __init__(self, text: io.TextIOWrapper, encoding: str) -> None:
+        self.text, self.encoding = text, encoding
+
+    def read(self, size: int) -> bytes:
+        return self.text.read(size).encode(self.encoding)
+
+    def readline(self, size: int) -> bytes:
+        return self.text.readline(size).encode(self.encoding)

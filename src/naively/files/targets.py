@@ -1,0 +1,112 @@
+"""A file's label column becomes classes. Spellings of one label are merged, and reported."""
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from naively.arrays import Array, Ints
+from naively.columns.cells import as_cells
+from naively.columns.labels import SKIP, Labels, check_class_count, check_classes, class_array, sorted_positions
+from naively.columns.values import NO_NUMBER, to_level
+from naively.files.options import ReadOptions, folded
+from naively.model.model import Model
+
+_NUMBER = re.compile(r"-?(0|[1-9]\d{0,14})(\.\d+)?")
+
+
+class LabelBook:
+    """Numbers the labels in order of appearance, so that batches can be counted as they come."""
+
+    def __init__(self, options: ReadOptions, markers: Sequence[str], known: Array | None) -> None:
+        self.options, self.known = options, np.empty(0) if known is None else known
+        self.markers = {None, "?", *markers}
+        self._code_of_key: dict[str, int] = {}
+        self._code_of_spelling = {
+            str(to_level(label, "string")): code for code, label in enumerate(self.known.tolist())
+        }
+        for spelling, code in self._code_of_spelling.items():
+            self._code_of_key.setdefault(self._key(spelling), code)
+        self._spellings: list[Counter[str]] = [Counter() for _ in self.known]
+        self._booleans = False
+
+    def __len__(self) -> int:
+        return len(self._spellings)
+
+    def preview(self, column: pl.Series) -> None:
+        """Look at a sample: among numbers, NA is no label; and a measurement is refused early."""
+        labels = column.cast(pl.String).drop_nulls().str.strip_chars()
+        gaps = labels.str.to_lowercase().is_in(list(NO_NUMBER))
+        numbers = labels.filter(~gaps).cast(pl.Float64, strict=False)
+        if len(numbers) and not numbers.has_nulls():
+            self.markers.update(labels.filter(gaps).unique())
+            codes, values = as_cells(numbers).distinct()
+            check_classes(values, codes)
+
+    def codes(self, column: pl.Series, counted: bool = True) -> Ints:
+        """Return each row's class number, or `SKIP` for a row with no label.
+
+        Rows that are `counted` vote on the spelling of their class.
+        """
+        self._booleans = column.dtype == pl.Boolean
+        local, values = as_cells(column).distinct()
+        counts = (np.bincount(local, minlength=len(values)) * counted).tolist()
+        spellings = [to_level(value, "string") for value in values]
+        codes = np.array(list(map(self._code, spellings, counts)), np.int32)
+        check_class_count(len(self))
+        return codes[local]
+
+    def labels(self, codes: Ints) -> Labels:
+        """Return labels whose classes are the class numbers."""
+        return Labels(np.arange(len(self)), codes)
+
+    def classes(self) -> tuple[Array, Ints]:
+        """Return the sorted classes, and the class number of each."""
+        names = [max(sorted(seen), key=seen.__getitem__) for seen in self._spellings[len(self.known) :]]
+        values: list[Any] = names
+        if self._booleans:
+            values = [name == "True" for name in names]
+        elif (len(self.known) == 0 or self.known.dtype.kind in "iuf") and all(map(_NUMBER.fullmatch, names)):
+            values = [float(name) for name in names]
+            values = list(map(int, values)) if all(v.is_integer() for v in values) else values
+        values = [*self.known.tolist(), *values]
+        for label, seen in zip(values, self._spellings, strict=True):
+            if others := sorted(set(seen) - {to_level(label, "string")}):
+                self._report(label, others)
+        order = sorted_positions(values)
+        dtype = self.known.dtype if len(values) == len(self.known) else np.dtype(object)
+        return class_array([values[code] for code in order], dtype), np.array(order, np.int32)
+
+    def named(self, model: Model, layout: Model) -> Model:
+        """Turn a model whose classes are class numbers into one with the labels."""
+        classes, order = self.classes()
+        return replace(layout, classes=classes, counts=model.counts.selected(model.class_codes(order)))
+
+    def _report(self, label: Any, spellings: list[str]) -> None:
+        if not all(map(_NUMBER.fullmatch, spellings)):
+            listed = ", ".join(map(repr, spellings))
+            self.options.note(f"Read the label {listed} as {label!r}. --exact-labels keeps them apart.")
+
+    def _code(self, spelling: str | None, count: int) -> int:
+        if spelling is None or spelling in self.markers:
+            return SKIP
+        if spelling not in self._code_of_spelling:
+            code = self._code_of_key.setdefault(self._key(spelling), len(self))
+            if code == len(self):
+                self._spellings.append(Counter())
+            self._code_of_spelling[spelling] = code
+        code = self._code_of_spelling[spelling]
+        self._spellings[code][spelling] += count
+        return code
+
+    def _key(self, spelling: str) -> str:
+        if _NUMBER.fullmatch(spelling):
+            return repr(float(spelling))
+        if self.options.exact_labels or len(spelling) == 1:  # the letters a and A can be two classes
+            return spelling
+        key = " ".join(folded(spelling).removesuffix(".").split())
+        return repr(float(key)) if _NUMBER.fullmatch(key) else key
