@@ -12,7 +12,9 @@ class InputError(ValueError):
 class CellError(InputError):
     """One cell that its column cannot take."""
 
-    def __init__(self, message: str, column: str | int = "", value: object = None, reason: str = "") -> None:
+    def __init__(
+        self, message: str, column: str | int = "", value: object = None, reason: str = ""
+    ) -> None:
         super().__init__(message)
         self.column, self.value, self.reason = column, value, reason
 

@@ -15,7 +15,10 @@ from naively.cli.train import merge, train
 from naively.errors import InputError
 
 app = typer.Typer(
-    no_args_is_help=True, add_completion=False, rich_markup_mode=None, pretty_exceptions_enable=False
+    no_args_is_help=True,
+    add_completion=False,
+    rich_markup_mode=None,
+    pretty_exceptions_enable=False,
 )
 for command in (train, predict, evaluate, merge):
     app.command(no_args_is_help=True)(command)
@@ -36,17 +39,26 @@ def naively(
     """Naive Bayes for tables, text and mail."""
 
 
+def run(words: list[str]) -> int:
+    """Run a command and return its exit status. A user's mistake becomes one message."""
+    try:
+        try:
+            app(words, prog_name="naively")
+        finally:
+            sys.stdout.flush()
+    except SystemExit as stop:
+        return int(stop.code or 0)
+    except (InputError, OSError, MemoryError) as error:
+        if not isinstance(error, BrokenPipeError):
+            say(f"Error: {explain_failure(error)}")
+    return 1
+
+
 def main() -> None:
     sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
     # Leaving by an exception lets temporary files be removed.
     signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
-    try:
-        try:
-            app(prog_name="naively")
-        finally:
-            sys.stdout.flush()
-    except (InputError, OSError, MemoryError) as error:
-        if not isinstance(error, BrokenPipeError):
-            say(f"Error: {explain_failure(error)}")
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # no second failure at exit
-        sys.exit(1)
+    status = run(sys.argv[1:])
+    # All is written or has failed, so Python need not try a full disk or a closed pipe again.
+    os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+    sys.exit(status)

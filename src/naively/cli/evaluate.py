@@ -30,7 +30,9 @@ def evaluate(
     test_size: Annotated[
         float | None, Option(metavar="SHARE", help="Hold out this share of the rows, once.")
     ] = None,
-    model: Annotated[Path | None, Option("--model", metavar="MODEL", help="Score a saved model.")] = None,
+    model: Annotated[
+        Path | None, Option("--model", metavar="MODEL", help="Score a saved model.")
+    ] = None,
     exact_labels: ExactLabels = False,
     as_json: Json = False,
 ) -> None:

@@ -26,13 +26,16 @@ def explain_failure(error: BaseException) -> str:
     if isinstance(error, OSError) and error.strerror:
         return f"{error.filename}: {error.strerror}." if error.filename else f"{error.strerror}."
     if isinstance(error, CellError) and isinstance(error.value, str):
-        missing, kind = (shlex.quote(f"{error.column}={v}") for v in (error.value[:40], "categorical"))
+        missing, kind = (
+            shlex.quote(f"{error.column}={v}") for v in (error.value[:40], "categorical")
+        )
         return f"{error} When training, use --missing {missing} or --kind {kind}."
     return str(error)
 
 
-def announce_waits() -> None:
-    """Say why the first run is slow, and show warnings as plain messages."""
+@contextmanager
+def announcing_waits() -> Iterator[None]:
+    """Say why a first run is slow, and show warnings as plain messages."""
     from numba.core import event
 
     class FirstCompile(event.Listener):
@@ -41,13 +44,16 @@ def announce_waits() -> None:
         def on_start(self, _: Any) -> None:
             if not self.said:
                 self.said = True
-                say("Compiling for this machine. This takes a few seconds, on the first run only.")
+                say(
+                    "Compiling for this machine. This takes a few seconds, once for each kind of work."
+                )
 
         def on_end(self, _: Any) -> None:
             pass
 
-    event.register("numba:compile", FirstCompile())
     warnings.showwarning = lambda message, *_, **__: say(f"Warning: {message}")
+    with event.install_listener("numba:compile", FirstCompile()):
+        yield
 
 
 @contextmanager

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 from typer import Argument, Option
 
-from naively.cli.messages import announce_waits, progress, say
+from naively.cli.messages import announcing_waits, progress, say
 from naively.errors import InputError
 
 if TYPE_CHECKING:
@@ -21,7 +21,9 @@ if TYPE_CHECKING:
 
 Files = Annotated[
     list[str],
-    Argument(metavar="FILE...", help="Tables, patterns, a folder of texts, or - for standard input."),
+    Argument(
+        metavar="FILE...", help="Tables, patterns, a folder of texts, or - for standard input."
+    ),
 ]
 ModelFile = Annotated[Path, Argument(metavar="MODEL", help="A file from `naively train`.")]
 Target = Annotated[str | None, Option("--target", "-t", metavar="COL", help="The label column.")]
@@ -64,15 +66,20 @@ class Training:
 
     no_tune: Annotated[bool, Option("--no-tune", help="Train the textbook model.")] = False
     kind: Annotated[
-        list[str] | None, Option(metavar="COL=KIND", help="Set a kind, as in age=kde or age=binned:5.")
+        list[str] | None,
+        Option(metavar="COL=KIND", help="Set a kind, as in age=kde or age=binned:5."),
     ] = None
     missing: Annotated[
         list[str] | None, Option(metavar="COL=VALUE", help="A value that means missing.")
     ] = None
     ignore: Annotated[list[str] | None, Option(metavar="COL", help="Leave a column out.")] = None
     alpha: Annotated[float, Option(metavar="A", help="Added to each count.")] = 1.0
-    uniform_priors: Annotated[bool, Option("--uniform-priors", help="Treat classes as equally common.")] = False
-    seed: Annotated[int, Option(metavar="N", min=0, max=2**32 - 1, help="Seeds folds and samples.")] = 0
+    uniform_priors: Annotated[
+        bool, Option("--uniform-priors", help="Treat classes as equally common.")
+    ] = False
+    seed: Annotated[
+        int, Option(metavar="N", min=0, max=2**32 - 1, help="Seeds folds and samples.")
+    ] = 0
 
     def recipe(self, n_jobs: int | None) -> "Recipe":
         from naively.training import Recipe
@@ -116,8 +123,8 @@ def command(function: Callable[..., None]) -> Callable[..., None]:
             os.environ["POLARS_MAX_THREADS"] = str(given["jobs"])
         for name, group in groups.items():
             given[name] = group(**{item.name: given.pop(item.name) for item in fields(group)})
-        announce_waits()
-        function(**given)
+        with announcing_waits():
+            function(**given)
 
     keywords = [p.replace(kind=p.KEYWORD_ONLY) for p in flat]
     run.__signature__ = inspect.Signature(keywords)  # type: ignore[attr-defined]
@@ -144,7 +151,9 @@ def find_target(dataset: "Dataset", given: str | None, model: "Model | None" = N
         return dataset.find(name if dataset.options.header else str(place + 1))
     if dataset.formats[0].target:
         return dataset.formats[0].target
-    raise InputError(f"Name the label column with --target, as in --target {dataset.columns[-1]!r}.")
+    raise InputError(
+        f"Name the label column with --target, as in --target {dataset.columns[-1]!r}."
+    )
 
 
 def check_output(output: Path | None, inputs: Sequence[str | Path]) -> None:

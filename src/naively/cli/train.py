@@ -28,10 +28,15 @@ def train(
     reading: Reading,
     training: Training,
     target: Target = None,
-    output: Annotated[Path | None, Option("--output", "-o", metavar="MODEL", help="Where to save.")] = None,
-    update: Annotated[Path | None, Option(metavar="MODEL", help="Add the rows to this model.")] = None,
+    output: Annotated[
+        Path | None, Option("--output", "-o", metavar="MODEL", help="Where to save.")
+    ] = None,
+    update: Annotated[
+        Path | None, Option(metavar="MODEL", help="Add the rows to this model.")
+    ] = None,
     like: Annotated[
-        Path | None, Option(metavar="MODEL", help="Count under this model's layout, to merge with it.")
+        Path | None,
+        Option(metavar="MODEL", help="Count under this model's layout, to merge with it."),
     ] = None,
     exact_labels: ExactLabels = False,
 ) -> None:
@@ -55,11 +60,15 @@ def train(
             saved = Saved(trained.model, asdict(trained.recipe) | {"n_jobs": None})
         else:
             training.refuse_with("--update" if update else "--like")
-            trained = train_like(dataset, find_target(dataset, target, base.model), base.model, recipe)
+            trained = train_like(
+                dataset, find_target(dataset, target, base.model), base.model, recipe
+            )
             saved = base._replace(model=base.model.plus(trained.model) if update else trained.model)
     save_model(saved, output)
     print(describe_training(trained.model, dataset.name, trained.unlabelled))
-    print(f"\nSaved {printable(output)}, which holds {saved.model.counts.class_counts.sum():,.0f} rows.")
+    print(
+        f"\nSaved {printable(output)}, which holds {saved.model.counts.class_counts.sum():,.0f} rows."
+    )
 
 
 @command

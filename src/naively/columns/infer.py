@@ -77,7 +77,9 @@ def are_numbers(numbers: int, distinct_numbers: int, words: int, distinct_words:
     """Tell from counts of cells whether a column is numbers with a few slips, or categories."""
     if words <= numbers / 50 or (words == 1 and distinct_numbers >= 3):
         return True
-    return distinct_numbers >= _FEWEST_MEASUREMENTS and (words <= numbers / 9 or distinct_words <= 3)
+    return distinct_numbers >= _FEWEST_MEASUREMENTS and (
+        words <= numbers / 9 or distinct_words <= 3
+    )
 
 
 def _are_measurements(spellings: list[str], counts: list[int]) -> bool:

@@ -29,7 +29,9 @@ def _overall(scores: dict[str, Any]) -> str:
 
 
 def _by_class(scores: dict[str, Any]) -> str:
-    columns = zip(*(scores[key] for key in ("classes", "precision", "recall", "support")), strict=True)
+    columns = zip(
+        *(scores[key] for key in ("classes", "precision", "recall", "support")), strict=True
+    )
     rows = [(printable(c, 40), decimal(p), decimal(r), amount(n)) for c, p, r, n in columns]
     more = f"\nand {len(rows) - _LONGEST_LIST:,} more (see --json)" * (len(rows) > _LONGEST_LIST)
     return aligned([("class", "precision", "recall", "rows"), *rows[:_LONGEST_LIST]], "<>") + more

@@ -13,7 +13,9 @@ def describe_training(model: Model, source: str, unlabelled: int) -> str:
     heading = f"Read {counts.sum() + unlabelled:,.0f} rows from {printable(source)}."
     if unlabelled:
         heading += f" Left out {unlabelled:,} with no label."
-    classes = [(printable(c, 50), amount(n)) for c, n in zip(model.classes, counts, strict=True) if n]
+    classes = [
+        (printable(c, 50), amount(n)) for c, n in zip(model.classes, counts, strict=True) if n
+    ]
     kinds, missing = model.kinds(), model.missing_cells()
     columns = [
         (printable(name, 50), kind, amount(gaps))

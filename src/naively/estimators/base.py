@@ -37,7 +37,9 @@ class learned(Generic[Value]):
 
     def __set__(self, estimator: Any, value: Any) -> None:
         name = self.derive.__name__
-        raise AttributeError(f"{name} follows from the counts and the parameters: it cannot be set.")
+        raise AttributeError(
+            f"{name} follows from the counts and the parameters: it cannot be set."
+        )
 
 
 class Classifier(ClassifierMixin, BaseEstimator):
@@ -180,7 +182,9 @@ def first_labels(y: Any, sample_weight: Any, n_rows: int) -> tuple[Labels, Float
 
 
 def declared_classes(classes: Any) -> Array:
-    return read_labels(list(classes) if isinstance(classes, set | range) else classes, len(classes))[0]
+    return read_labels(
+        list(classes) if isinstance(classes, set | range) else classes, len(classes)
+    )[0]
 
 
 @functools.cache

@@ -196,7 +196,9 @@ class CategoricalNB(_Discrete):
     @learned
     def feature_log_prob_(self) -> list[Floats]:
         """For each column, log p(category | class), as (classes, categories)."""
-        return [_with_zeros(*logs) for logs in self._by_column(self._likelihood().log_probabilities)]
+        return [
+            _with_zeros(*logs) for logs in self._by_column(self._likelihood().log_probabilities)
+        ]
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()

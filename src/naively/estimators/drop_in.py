@@ -5,7 +5,7 @@ from typing import Any, ClassVar, Self
 import numpy as np
 from sklearn.utils.validation import validate_data
 
-from naively.arrays import Array, Ints
+from naively.arrays import Ints
 from naively.columns.infer import bare_schema
 from naively.columns.source import Source, as_source
 from naively.columns.sparse import SparseTable
@@ -63,7 +63,9 @@ class DropIn(Classifier):
         schema, columns = bare_schema(source, self._owner), np.arange(source.width)
         settings = self._settings(source.width)
         table = self._dense_if_needed(source.table(schema, columns))
-        return Model(schema, np.empty(0), Counts(np.zeros(0), [self._family(columns)]), settings), table
+        return Model(
+            schema, np.empty(0), Counts(np.zeros(0), [self._family(columns)]), settings
+        ), table
 
     def _table(self, model: Model, X: Any) -> Table:
         if type(X) is np.ndarray and model.schema.names is None:
@@ -91,5 +93,5 @@ def _as_source(X: Any) -> Source:
 
 
 def _are_same(model: Model, classes: Any) -> bool:
-    listed: list[Any] | Array = classes.tolist() if isinstance(classes, np.ndarray) else classes
-    return model.has_classes(listed) and len(set(listed)) == len(model.classes)
+    listed = classes.tolist() if isinstance(classes, np.ndarray) else classes
+    return model.has_classes(listed) and len(listed) == len(set(listed)) == len(model.classes)

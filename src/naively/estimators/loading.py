@@ -11,7 +11,14 @@ from naively.files.model_file import load_model
 
 _CLASSIFIERS = {
     classifier.__name__: classifier
-    for classifier in (NaiveBayes, GaussianNB, MultinomialNB, BernoulliNB, ComplementNB, CategoricalNB)
+    for classifier in (
+        NaiveBayes,
+        GaussianNB,
+        MultinomialNB,
+        BernoulliNB,
+        ComplementNB,
+        CategoricalNB,
+    )
 }
 
 

@@ -77,7 +77,9 @@ def check_min_categories(estimator: Any, width: int) -> int | Ints:
         return 0
     fewest = np.array(estimator.min_categories)
     if fewest.dtype.kind != "i":
-        raise ParameterError(f"'min_categories' should have integral type. Got {fewest.dtype} instead.")
+        raise ParameterError(
+            f"'min_categories' should have integral type. Got {fewest.dtype} instead."
+        )
     if fewest.shape not in ((), (1,), (width,)):
         raise InputError(
             f"'min_categories' should have shape ({width},) when an array-like is provided. "

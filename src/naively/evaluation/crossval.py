@@ -83,7 +83,11 @@ def _counted_once(
     counts = reduce(Counts.plus, map(count, parts))
     own = [counts.selected(np.arange(n_classes) + fold * n_classes) for fold in folds]
     return {
-        fold: replace(layout, classes=classes, counts=reduce(Counts.plus, [own[other] for other in folds[split.trains(fold, folds)]]))
+        fold: replace(
+            layout,
+            classes=classes,
+            counts=reduce(Counts.plus, [own[other] for other in folds[split.trains(fold, folds)]]),
+        )
         for fold in split.tested
     }
 
@@ -95,10 +99,14 @@ def _tuned_in_each_fold(
         return Labels(classes, np.where(split.trains(fold, part.folds), part.codes, SKIP))
 
     models = {
-        fold: recipe.layout(sample.table, training_labels(sample, fold), sample.weights).with_classes(classes)
+        fold: recipe.layout(
+            sample.table, training_labels(sample, fold), sample.weights
+        ).with_classes(classes)
         for fold in split.tested
     }
     for part in parts:
         for fold, model in models.items():
-            models[fold] = model.learn(part.table, training_labels(part, fold), part.weights, recipe.n_jobs)
+            models[fold] = model.learn(
+                part.table, training_labels(part, fold), part.weights, recipe.n_jobs
+            )
     return models

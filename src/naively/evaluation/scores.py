@@ -100,7 +100,12 @@ class Evaluation:
     def kept(self) -> tuple[Ints, Floats, Ints, Floats]:
         """The truth, probabilities, folds and weights of the rows that curves are drawn from."""
         rows = self._kept.rows
-        return self._kept.codes, rows[:, :-2], rows[:, -2].astype(np.intp), rows[:, -1] * self._kept.weights()
+        return (
+            self._kept.codes,
+            rows[:, :-2],
+            rows[:, -2].astype(np.intp),
+            rows[:, -1] * self._kept.weights(),
+        )
 
     def to_dict(self) -> dict[str, Any]:
         """Return the scores as plain values, with None for those that are not defined."""
@@ -121,7 +126,11 @@ class Evaluation:
         if len(present) < 2:
             return np.nan
         chosen = present[1:] if len(self.classes) == 2 else present
-        return float(np.mean([metric(truth == c, probabilities[:, c], sample_weight=weights) for c in chosen]))
+        return float(
+            np.mean(
+                [metric(truth == c, probabilities[:, c], sample_weight=weights) for c in chosen]
+            )
+        )
 
 
 class _Columns:

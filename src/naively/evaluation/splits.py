@@ -67,20 +67,34 @@ class Split:
         seeded: dict[str, Any] = {"random_state": self.seed}
         group_codes = None if groups is None else _group_codes(groups)[labelled]
         if self.test_size is not None:
-            kind = model_selection.StratifiedShuffleSplit if groups is None else model_selection.GroupShuffleSplit
+            kind = (
+                model_selection.StratifiedShuffleSplit
+                if groups is None
+                else model_selection.GroupShuffleSplit
+            )
             splitter = kind(1, test_size=self.test_size, **seeded)
         else:
-            kind = model_selection.StratifiedKFold if groups is None else model_selection.StratifiedGroupKFold
+            kind = (
+                model_selection.StratifiedKFold
+                if groups is None
+                else model_selection.StratifiedGroupKFold
+            )
             splitter = kind(self.folds, shuffle=True, **seeded)
         if group_codes is not None and len(np.unique(group_codes)) > 20_000:
             return self.by_group(groups)
         try:
             with warnings.catch_warnings(action="ignore", category=UserWarning):  # of tiny classes
-                for fold, (_, test) in zip(self.tested, splitter.split(labels, labels, group_codes), strict=True):
+                for fold, (_, test) in zip(
+                    self.tested, splitter.split(labels, labels, group_codes), strict=True
+                ):
                     folds[labelled[test]] = fold
         except ValueError:  # too few rows in a class to stratify
             ranks = np.random.default_rng(self.seed).permutation(len(codes))
-            return self.by_group(groups) if groups is not None else self._dealt((ranks + 0.5) / len(codes))
+            return (
+                self.by_group(groups)
+                if groups is not None
+                else self._dealt((ranks + 0.5) / len(codes))
+            )
         return folds
 
     def by_group(self, groups: Any) -> Ints:
@@ -97,7 +111,9 @@ class Split:
 
 def _group_codes(groups: Cells) -> Ints:
     codes, values = groups.distinct()
-    return np.unique([str(to_level(value, "number")) for value in values], return_inverse=True)[1][codes]
+    return np.unique([str(to_level(value, "number")) for value in values], return_inverse=True)[1][
+        codes
+    ]
 
 
 def _checked(times: Floats) -> Floats:

@@ -94,7 +94,9 @@ class Dataset:
         return self.values(self.sample)
 
     def values(self, stored: pl.DataFrame) -> pl.DataFrame:
-        return pl.DataFrame([reading.convert(stored[name]) for name, reading in self.readings.items()])
+        return pl.DataFrame(
+            [reading.convert(stored[name]) for name, reading in self.readings.items()]
+        )
 
     def batches(self, as_written: Collection[str] = ()) -> Iterator[Batch]:
         """Read every row. The next batch is parsed while the caller works on this one."""
@@ -114,7 +116,9 @@ class Dataset:
             frames = (frame.rename(renames) for frame in file.frames(numbers))
             first_row = 1
             with _reading(file.name):
-                for frame in self._trimmed([self._whole_files[index]] if self._whole_files else frames, file):
+                for frame in self._trimmed(
+                    [self._whole_files[index]] if self._whole_files else frames, file
+                ):
                     self.done = (index + file.done) / len(self.formats)
                     yield Batch(self.values(frame), frame, file.name, first_row)
                     first_row += frame.height
@@ -125,7 +129,9 @@ class Dataset:
         for frame in frames:
             end = frame.height
             if end and not file.typed and all(cell is None for cell in frame.row(-1)):
-                used = frame.select(pl.any_horizontal(pl.all().is_not_null()).arg_true().max()).item()
+                used = frame.select(
+                    pl.any_horizontal(pl.all().is_not_null()).arg_true().max()
+                ).item()
                 end = 0 if used is None else used + 1
             if end:
                 yield from (*held, frame[:end])
@@ -133,14 +139,18 @@ class Dataset:
             if end < frame.height:
                 held.append(frame[end:])
         if held:
-            self.options.note(f"{file.name}: skipped {sum(map(len, held))} empty row(s) at the end.")
+            self.options.note(
+                f"{file.name}: skipped {sum(map(len, held))} empty row(s) at the end."
+            )
 
     def _names_in(self, file: Format) -> dict[str, str]:
         names = match_names(self.columns, file.columns)
         differing = [name for name in self.columns if name not in names]
         differing += sorted(set(file.columns) - set(names.values()) - file.unnamed)
         if differing:
-            raise InputError(f"{self.formats[0].name} and {file.name} differ in the column {differing[0]!r}.")
+            raise InputError(
+                f"{self.formats[0].name} and {file.name} differ in the column {differing[0]!r}."
+            )
         return names
 
 

@@ -38,7 +38,9 @@ def write_frames(frames: Iterable[pl.DataFrame], path: Path | None) -> None:
             _write_csv(frames, file, "\t" if ending == ".tsv" else ",", to_terminal=False)
 
 
-def _write_csv(frames: Iterable[pl.DataFrame], file: IO[bytes], separator: str, to_terminal: bool) -> None:
+def _write_csv(
+    frames: Iterable[pl.DataFrame], file: IO[bytes], separator: str, to_terminal: bool
+) -> None:
     for index, frame in enumerate(frames):
         if index == 0:
             names = _defused(pl.Series(frame.columns), to_terminal)

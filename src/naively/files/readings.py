@@ -56,8 +56,14 @@ def infer_readings(
 
     The `categorical` columns are numbers only if every cell is one.
     """
-    texts = {column.name: _Spellings(column, markers.get(column.name, [])) for column in sample if column.dtype == pl.String}
-    strings = [name for name in categorical if name in texts and texts[name].numbers["."].has_nulls()]
+    texts = {
+        column.name: _Spellings(column, markers.get(column.name, []))
+        for column in sample
+        if column.dtype == pl.String
+    }
+    strings = [
+        name for name in categorical if name in texts and texts[name].numbers["."].has_nulls()
+    ]
     known = dict.fromkeys(strings, "string") | dict(known)
     marks = {spellings.decimal_mark for spellings in texts.values()} - {None}
     shared_mark = options.decimal or (marks.pop() if len(marks) == 1 else None)
@@ -79,7 +85,9 @@ class _Spellings:
         kept = cells.is_not_null() & ~cells.is_in(markers)
         self.cells, self.counts = cells.filter(kept), tally["count"].filter(kept)
         has_digits = self.cells.str.contains(r"\d").any() or self.clean
-        self.numbers = {".": _parse_numbers(self.cells, ".") if has_digits else _no_numbers(self.cells)}
+        self.numbers = {
+            ".": _parse_numbers(self.cells, ".") if has_digits else _no_numbers(self.cells)
+        }
         self.numbers[","] = _parse_numbers(self.cells, ",") if has_digits else self.numbers["."]
         point, comma = (self.counts.filter(self.numbers[m].is_not_null()).sum() for m in ".,")
         mostly = max(point, comma) > 0.9 * self.counts.sum()
@@ -111,16 +119,23 @@ class _Spellings:
         if self.cells.str.contains(r"^\d{17,}$").any():
             return False  # such a code has more digits than a float keeps
         words = numbers.is_null()
-        number_cells, word_cells = int(self.counts.filter(~words).sum()), int(self.counts.filter(words).sum())
+        number_cells, word_cells = (
+            int(self.counts.filter(~words).sum()),
+            int(self.counts.filter(words).sum()),
+        )
         if are_numbers(number_cells, numbers.drop_nulls().n_unique(), word_cells, int(words.sum())):
             return True
         if number_cells >= word_cells / 4:
             word = self.cells.filter(words)[0]
-            options.note(f"Column {self.name!r} mixes numbers with words such as {word!r}: all are read as words.")
+            options.note(
+                f"Column {self.name!r} mixes numbers with words such as {word!r}: all are read as words."
+            )
         return False
 
     def _date_format(self, options: ReadOptions, certain: bool) -> str | None:
-        dated = self.cells.str.contains(r"^[\w ,./-]{0,20}\d{4}") & self.cells.str.contains("[ ./-]")
+        dated = self.cells.str.contains(r"^[\w ,./-]{0,20}\d{4}") & self.cells.str.contains(
+            "[ ./-]"
+        )
         if self.clean or not (certain or options.date_format or dated.sum() > 0.9 * len(dated)):
             return _ISO if certain else None
         forms = (options.date_format, _ISO) if options.date_format else (_ISO, *_DATES)
@@ -153,7 +168,9 @@ def _parse_numbers(cells: pl.Series, mark: str) -> pl.Series:
     joined = cell.str.replace_all("[, ']" if mark == "." else "[. ']", "").str.replace(",", ".")
     plain = cell if mark == "." else pl.when(~cell.str.contains(".", literal=True)).then(cell)
     number = pl.when(cell.str.contains(_GROUPED[mark])).then(joined).otherwise(plain)
-    return cells.to_frame().select(number.cast(pl.Float64, strict=False)).to_series().alias(cells.name)
+    return (
+        cells.to_frame().select(number.cast(pl.Float64, strict=False)).to_series().alias(cells.name)
+    )
 
 
 def _parse_dates(cells: pl.Series, form: str) -> pl.Series:
@@ -162,7 +179,9 @@ def _parse_dates(cells: pl.Series, form: str) -> pl.Series:
         cells, forms = cells.str.replace("T", " "), ["%Y-%m-%d" + time for time in _ISO_TIMES]
     dates = pl.Series(cells.name, dtype=pl.Datetime("us")).clear(len(cells))
     for full in forms:
-        parsed = cells.str.to_datetime(full, time_unit="us", strict=False).dt.replace_time_zone(None)
+        parsed = cells.str.to_datetime(full, time_unit="us", strict=False).dt.replace_time_zone(
+            None
+        )
         dates = dates.fill_null(parsed.set(parsed.dt.year().lt(1000).fill_null(False), None))
         if dates.null_count() == cells.null_count():
             break
@@ -183,7 +202,9 @@ def fully_typed(column: pl.Series, reading: Reading, options: ReadOptions) -> pl
         cells = _blank_gaps(column.str.strip_chars())
         slips = cells.filter(_PARSERS[reading.type](cells, reading.form).is_null()).drop_nulls()
         example = f", such as {slips[0]!r}" if len(slips) else ""
-        options.note(f"Column {column.name!r} is left as text: not every cell is a {reading.type}{example}.")
+        options.note(
+            f"Column {column.name!r} is left as text: not every cell is a {reading.type}{example}."
+        )
     if column.dtype == pl.String:
         column = column.str.strip_chars()
         return column.set((column == "").fill_null(False), None)

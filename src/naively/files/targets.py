@@ -11,7 +11,14 @@ import polars as pl
 
 from naively.arrays import Array, Ints
 from naively.columns.cells import as_cells
-from naively.columns.labels import SKIP, Labels, check_class_count, check_classes, class_array, sorted_positions
+from naively.columns.labels import (
+    SKIP,
+    Labels,
+    check_class_count,
+    check_classes,
+    class_array,
+    sorted_positions,
+)
 from naively.columns.values import NO_NUMBER, to_level
 from naively.files.options import ReadOptions, folded
 from naively.model.model import Model
@@ -66,11 +73,15 @@ class LabelBook:
 
     def classes(self) -> tuple[Array, Ints]:
         """Return the sorted classes, and the class number of each."""
-        names = [max(sorted(seen), key=seen.__getitem__) for seen in self._spellings[len(self.known) :]]
+        names = [
+            max(sorted(seen), key=seen.__getitem__) for seen in self._spellings[len(self.known) :]
+        ]
         values: list[Any] = names
         if self._booleans:
             values = [name == "True" for name in names]
-        elif (len(self.known) == 0 or self.known.dtype.kind in "iuf") and all(map(_NUMBER.fullmatch, names)):
+        elif (len(self.known) == 0 or self.known.dtype.kind in "iuf") and all(
+            map(_NUMBER.fullmatch, names)
+        ):
             values = [float(name) for name in names]
             values = list(map(int, values)) if all(v.is_integer() for v in values) else values
         values = [*self.known.tolist(), *values]
@@ -84,12 +95,16 @@ class LabelBook:
     def named(self, model: Model, layout: Model) -> Model:
         """Turn a model whose classes are class numbers into one with the labels."""
         classes, order = self.classes()
-        return replace(layout, classes=classes, counts=model.counts.selected(model.class_codes(order)))
+        return replace(
+            layout, classes=classes, counts=model.counts.selected(model.class_codes(order))
+        )
 
     def _report(self, label: Any, spellings: list[str]) -> None:
         if not all(map(_NUMBER.fullmatch, spellings)):
             listed = ", ".join(map(repr, spellings))
-            self.options.note(f"Read the label {listed} as {label!r}. --exact-labels keeps them apart.")
+            self.options.note(
+                f"Read the label {listed} as {label!r}. --exact-labels keeps them apart."
+            )
 
     def _code(self, spelling: str | None, count: int) -> int:
         if spelling is None or spelling in self.markers:
@@ -106,7 +121,9 @@ class LabelBook:
     def _key(self, spelling: str) -> str:
         if _NUMBER.fullmatch(spelling):
             return repr(float(spelling))
-        if self.options.exact_labels or len(spelling) == 1:  # the letters a and A can be two classes
+        if (
+            self.options.exact_labels or len(spelling) == 1
+        ):  # the letters a and A can be two classes
             return spelling
         key = " ".join(folded(spelling).removesuffix(".").split())
         return repr(float(key)) if _NUMBER.fullmatch(key) else key

@@ -60,7 +60,9 @@ class Trial:
         folds = reservoir.rows[self.target].to_numpy()
         return Part(table, self._rank[reservoir.codes], reservoir.weights(), folds)
 
-    def run(self, evaluation: Evaluation, as_written: list[str]) -> Iterator[tuple[Batch, Part, Scored]]:
+    def run(
+        self, evaluation: Evaluation, as_written: list[str]
+    ) -> Iterator[tuple[Batch, Part, Scored]]:
         with self.feed.naming_the_file():
             for batch, part in self.parts(as_written):
                 scored = score_part(self.models, part, self.n_jobs)
@@ -71,7 +73,9 @@ class Trial:
         if self.split is None:
             return np.zeros(len(codes), np.intp)
         groups = as_cells(batch.stored[self.group]) if self.group else None
-        if groups is not None and not (self.feed.dataset.is_whole and len(self.feed.dataset.formats) == 1):
+        if groups is not None and not (
+            self.feed.dataset.is_whole and len(self.feed.dataset.formats) == 1
+        ):
             return self.split.by_group(groups)
         return self.split.by_class(codes, groups)
 

@@ -51,7 +51,9 @@ def feed_for_model(dataset: Dataset, model: Model) -> Feed:
             if name not in found:
                 hint = suggestion(name, set(dataset.columns) - set(found.values()))
                 hint = hint if found else " If the file has no header, add --no-header."
-                raise InputError(f"The model uses column {name!r}, which {dataset.name} lacks.{hint}")
+                raise InputError(
+                    f"The model uses column {name!r}, which {dataset.name} lacks.{hint}"
+                )
         columns = {position: found[schema.names[position]] for position in used}
     known = {name: schema.type(position) for position, name in columns.items()}
     markers = {name: list(schema.missing.get(position, ())) for position, name in columns.items()}
@@ -76,7 +78,11 @@ def feed_for_training(dataset: Dataset, target: str, recipe: Recipe) -> tuple[Fe
     as_given = [name for name in features if kinds.get(name) in ("ignore", "text")]
     named = [name for name in features if kinds.get(name) == "categorical"]
     dataset.interpret(features, dict.fromkeys(as_given, "string"), markers, named)
-    types = {name: reading.type for name, reading in dataset.readings.items() if dataset.sample[name].dtype == pl.String}
+    types = {
+        name: reading.type
+        for name, reading in dataset.readings.items()
+        if dataset.sample[name].dtype == pl.String
+    }
     markers.pop(target, None)
     recipe = replace(recipe, kinds=kinds or None, missing_values=markers or None)
     schema = recipe.first_table(dataset.sample_values, types).schema

@@ -41,9 +41,13 @@ def train_like(dataset: Dataset, target: str, model: Model, recipe: Recipe) -> T
         return _count(feed, target, label_book(dataset, target, recipe, model), model, recipe)
 
 
-def label_book(dataset: Dataset, target: str, recipe: Recipe, model: Model | None = None) -> LabelBook:
+def label_book(
+    dataset: Dataset, target: str, recipe: Recipe, model: Model | None = None
+) -> LabelBook:
     declared = recipe.missing_values if isinstance(recipe.missing_values, dict) else {}
-    markers = [m for name, listed in declared.items() if dataset.match(str(name)) == target for m in listed]
+    markers = [
+        m for name, listed in declared.items() if dataset.match(str(name)) == target for m in listed
+    ]
     book = LabelBook(dataset.options, markers, None if model is None else model.classes)
     book.preview(dataset.sample[target])
     return book

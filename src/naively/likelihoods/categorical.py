@@ -71,8 +71,12 @@ class Categorical(Tallies):
         return replace(self, levels=levels, stats=np.ascontiguousarray(self.stats[:, kept]))
 
     def is_sound(self) -> bool:
-        return len(self.levels) == len(self.columns) and super().is_sound() and all(
-            list(levels.items()) == list(numbered(levels).items()) for levels in self.levels
+        return (
+            len(self.levels) == len(self.columns)
+            and super().is_sound()
+            and all(
+                list(levels.items()) == list(numbered(levels).items()) for levels in self.levels
+            )
         )
 
     def _aligned(self, other: Self) -> tuple[Self, Floats]:

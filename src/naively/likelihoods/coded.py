@@ -54,7 +54,9 @@ class Coded(Tallies):
     def count(self, block: tuple[Ints, Ints], labels: Ints, weights: Floats) -> bool:
         codes, highest = block
         if not _fits(highest, self.starts):
-            if not self.accepts(block):
+            if labels.min() < 0:  # a row that is not counted needs no room
+                highest = codes[labels >= 0].max(axis=0, initial=0)
+            if highest.max() > MAX_CODE + FIRST:
                 return False
             self._make_room(highest + 1 - FIRST)
         return super().count(codes, labels, weights)

@@ -157,7 +157,11 @@ class Model:
         """Drop the classes that have lost their last row, unless priors are listed for them."""
         has_rows = self.counts.class_counts > 0
         kept = np.flatnonzero(has_rows | ~had_rows)
-        if len(kept) == len(has_rows) or not has_rows.any() or isinstance(self.settings.priors, list):
+        if (
+            len(kept) == len(has_rows)
+            or not has_rows.any()
+            or isinstance(self.settings.priors, list)
+        ):
             return self
         return replace(self, classes=self.classes[kept], counts=self.counts.selected(kept))
 
@@ -168,7 +172,9 @@ class Model:
         if len(self.classes) == 0:
             return replace(self, classes=labels, counts=self.counts.blank(len(labels)))
         classes = united(self.classes, labels)
-        return replace(self, classes=classes, counts=self.counts.selected(self.class_codes(classes)))
+        return replace(
+            self, classes=classes, counts=self.counts.selected(self.class_codes(classes))
+        )
 
     def scorer(self, absolute: bool = False) -> Scorer:
         cache = self.cache

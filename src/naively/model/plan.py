@@ -49,7 +49,9 @@ def plan_likelihoods(
 ) -> list[Likelihood]:
     likelihoods = []
     for name, columns in kinds.items():
-        options = {p: kind.options for p, kind in given.items() if kind.name == name and kind.options}
+        options = {
+            p: kind.options for p, kind in given.items() if kind.name == name and kind.options
+        }
         likelihoods.append(KINDS[name].plan(columns, options, table, weights).blank(0))
     return likelihoods
 

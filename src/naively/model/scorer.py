@@ -24,7 +24,9 @@ class Scorer:
     that all classes share, which lets the families keep more precision.
     """
 
-    def __init__(self, counts: Counts, priors: Floats, smoothing: Smoothing, absolute: bool) -> None:
+    def __init__(
+        self, counts: Counts, priors: Floats, smoothing: Smoothing, absolute: bool
+    ) -> None:
         has_rows = counts.class_counts > 0
         if not has_rows.any():
             raise InputError("The model holds no rows: all of them were forgotten.")
@@ -50,7 +52,9 @@ class Scorer:
             for rows, chunk in table.chunks(*span, longest):
                 finish(self.scores(chunk), self.bias, out[rows])
 
-        spread(fill_span, spans(0, table.n_rows, max(longest, table.n_rows // _MOST_PARTS + 1)), n_jobs)
+        spread(
+            fill_span, spans(0, table.n_rows, max(longest, table.n_rows // _MOST_PARTS + 1)), n_jobs
+        )
         return out
 
     def scores(self, table: Table) -> Floats:

@@ -39,7 +39,9 @@ def _schema_is_sound(schema: Schema) -> bool:
     return (
         isinstance(schema.width, int)
         and 0 < schema.width <= MAX_COLUMNS
-        and all(listed is None or len(listed) == schema.width for listed in (schema.names, schema.types))
+        and all(
+            listed is None or len(listed) == schema.width for listed in (schema.names, schema.types)
+        )
         and all(isinstance(name, str) for name in (schema.owner, *(schema.names or ())))
         and set(schema.types or ()) <= set(get_args(ColumnType))
         and all(0 <= position < schema.width for position in schema.missing_numbers)

@@ -30,9 +30,13 @@ class Format(ABC):
         pieces = (
             piece
             for frame in self.frames({})
-            for piece in frame.iter_slices(frame.height * (1 << 16) // int(frame.estimated_size() + 1) + 1)
+            for piece in frame.iter_slices(
+                frame.height * (1 << 16) // int(frame.estimated_size() + 1) + 1
+            )
         )
-        kept, whole = thinned((piece.rechunk()[list(range(len(piece)))] for piece in pieces), size >> 16)
+        kept, whole = thinned(
+            (piece.rechunk()[list(range(len(piece)))] for piece in pieces), size >> 16
+        )
         empty = pl.DataFrame(schema=dict.fromkeys(self.columns, pl.String))
         return pl.concat(kept, how="vertical_relaxed") if kept else empty, whole
 

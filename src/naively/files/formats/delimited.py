@@ -79,7 +79,9 @@ class Delimited(Format):
                 has_header=False,
                 separator=self.separator,
                 quote_char='"' if has_quotes else None,
-                schema={name: pl.Float64 if name in numbers else pl.String for name in self.columns},
+                schema={
+                    name: pl.Float64 if name in numbers else pl.String for name in self.columns
+                },
                 null_values={name: marker for name, marker in numbers.items() if marker} or None,
             )
             # Polars pads a short or blank line with nulls, and says nothing.
@@ -113,7 +115,9 @@ class Delimited(Format):
     def _check(self, record: list[str], row: int, has_stray_quotes: bool, quiet: bool) -> None:
         width = len(self.columns)
         if has_stray_quotes and any("\n" in cell for cell in record):
-            raise InputError(f'{self.name}: row {row} opens a quote (") that its line does not close.')
+            raise InputError(
+                f'{self.name}: row {row} opens a quote (") that its line does not close.'
+            )
         if "".join(record[width:]).strip():
             raise InputError(
                 f"{self.name}: row {row} has {len(record)} cells and the table has {width} columns. "

@@ -23,7 +23,9 @@ def read_workbook(path: Path, name: str, options: ReadOptions) -> Loaded:
         start, columns, unnamed = find_header(top.fill_null("").rows(), name, options)
         blank = book.load_sheet(sheet, header_row=None, skip_rows=0, n_rows=0).total_height
         blank -= book.load_sheet(sheet, header_row=None, n_rows=0).total_height
-        body = book.load_sheet(sheet, header_row=None, skip_rows=blank + start, schema_sample_rows=None)
+        body = book.load_sheet(
+            sheet, header_row=None, skip_rows=blank + start, schema_sample_rows=None
+        )
     except fastexcel.FastExcelError as error:
         raise InputError(f"{name} is not a workbook that can be read: {error}") from None
     frame = pl.DataFrame(body)

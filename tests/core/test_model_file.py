@@ -1,0 +1,133 @@
+import io
+import json
+import pickle
+import zipfile
+from pathlib import Path
+
+import joblib
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose
+from reference import KINDS, draw
+
+import naively
+from naively import InputError, ModelFileError, NaiveBayes
+
+RELEASED = Path(__file__).parent.parent / "models"
+
+
+@pytest.fixture
+def saved(tmp_path):
+    X, y, _ = draw("poisson", 0, columns=len(KINDS))
+    NaiveBayes(tune=False, kinds=dict(enumerate(KINDS.values()))).fit(X + 1, y).save(tmp_path / "m")
+    return tmp_path / "m", X + 1
+
+
+def rewrite(path, change):
+    """Edit the members of a model file, and give it valid checksums again."""
+    with zipfile.ZipFile(path) as archive:
+        members = {name: archive.read(name) for name in archive.namelist()}
+    change(members)
+    with zipfile.ZipFile(path, "w") as archive:
+        for name, content in members.items():
+            archive.writestr(name, content)
+
+
+def npy(array):
+    np.save(buffer := io.BytesIO(), array)
+    return buffer.getvalue()
+
+
+@pytest.mark.parametrize("path", sorted(RELEASED.glob("*.nb")), ids=lambda path: path.name)
+def test_released_files_open_whole(path):
+    expected = json.loads(path.with_suffix(".json").read_text())
+    model = naively.load(path)
+    assert_allclose(model.predict_proba(expected["X"]), expected["probabilities"], 1e-9)
+    model.partial_fit(expected["X"], expected["y"])
+    assert_allclose(model.predict_proba(expected["X"]), expected["after_update"], 1e-9)
+
+
+@pytest.mark.parametrize("content", [b"", b"a,b\n1,2\n", pickle.dumps(print), npy(np.ones(3))])
+def test_a_foreign_file(content, tmp_path):
+    (tmp_path / "m").write_bytes(content)
+    with pytest.raises(ModelFileError, match="not a naively model"):
+        naively.load(tmp_path / "m")
+
+
+def test_a_newer_file(saved):
+    rewrite(saved[0], lambda members: members.update({"naively.json": '{"format": 2}'}))
+    with pytest.raises(ModelFileError, match="format 2, from a newer naively"):
+        naively.load(saved[0])
+
+
+def test_damage_is_refused_or_harmless(saved):
+    path, X = saved
+    whole, expected = path.read_bytes(), naively.load(path).predict_proba(X)
+    random = np.random.default_rng(0)
+    for place in random.integers(0, len(whole), 150):
+        flipped = whole[:place] + bytes([whole[place] ^ 0x10]) + whole[place + 1 :]
+        for content in (whole[:place], flipped):
+            path.write_bytes(content)
+            try:
+                assert_allclose(naively.load(path).predict_proba(X), expected, 0)
+            except ModelFileError as error:
+                assert str(path) in str(error)
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        lambda a: a[:-1],
+        lambda a: a[..., :-1],
+        lambda a: a[None],
+        lambda a: a - 10**6,
+        lambda a: a.astype(object),
+        lambda a: a * np.nan,
+        lambda a: a.astype("f4"),
+        lambda a: a.astype(str),
+    ],
+)
+@pytest.mark.filterwarnings("ignore::RuntimeWarning")
+def test_inconsistent_arrays_never_reach_a_kernel(saved, change):
+    path, X = saved
+    whole, refused = path.read_bytes(), 0
+    names = [name for name in zipfile.ZipFile(path).namelist() if name.endswith(".npy")]
+    for name in names:
+        path.write_bytes(whole)
+        rewrite(
+            path, lambda m, name=name: m.update({name: npy(change(np.load(io.BytesIO(m[name]))))})
+        )
+        try:
+            assert_allclose(naively.load(path).predict_proba(X).sum(axis=1), 1)
+        except InputError:
+            refused += 1
+    assert refused > len(names) * 0.7
+
+
+def test_the_file_holds_no_rows_and_no_identifiers(tmp_path):
+    sizes = []
+    for rows in (100, 10_000):
+        X = {"id": [f"person{i}" for i in range(rows)], "x": np.arange(rows) * 1.5}
+        NaiveBayes(tune=False).fit(X, np.arange(rows) % 2).save(tmp_path / "m")
+        assert b"person" not in (tmp_path / "m").read_bytes()
+        sizes.append((tmp_path / "m").stat().st_size)
+    assert sizes[0] == sizes[1]
+
+
+def test_a_failed_save_leaves_the_old_file(saved, monkeypatch):
+    path, _ = saved
+    model, before = naively.load(path), path.read_bytes()
+    monkeypatch.setattr("os.fsync", lambda _: (_ for _ in ()).throw(OSError(28, "No space left")))
+    with pytest.raises(OSError, match="No space"):
+        model.save(path)
+    with pytest.raises(InputError, match="cannot hold"):
+        NaiveBayes(tune=False).fit([[1], [2]], [frozenset("a"), frozenset("b")]).save(path)
+    assert path.read_bytes() == before
+    assert list(path.parent.iterdir()) == [path]
+
+
+def test_a_model_mapped_read_only_can_still_learn(saved):
+    path, X = saved
+    joblib.dump(naively.load(path), path.with_suffix(".joblib"))
+    model = joblib.load(path.with_suffix(".joblib"), mmap_mode="r")
+    assert model.partial_fit(X[:1], [0]).class_count_.tolist() == [21, 20, 20]
