@@ -4,7 +4,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from naively.errors import InputError, ModelFileError
+    from naively.errors import ChangedInputWarning, InputError, ModelFileError
     from naively.estimators.discrete import BernoulliNB, CategoricalNB, ComplementNB, MultinomialNB
     from naively.estimators.gaussian import GaussianNB
     from naively.estimators.loading import load
@@ -17,6 +17,7 @@ __version__ = "0.1.0"
 __all__ = [
     "BernoulliNB",
     "CategoricalNB",
+    "ChangedInputWarning",
     "ComplementNB",
     "GaussianNB",
     "InputError",
@@ -32,6 +33,7 @@ __all__ = [
 _HOMES = {
     "BernoulliNB": "estimators.discrete",
     "CategoricalNB": "estimators.discrete",
+    "ChangedInputWarning": "errors",
     "ComplementNB": "estimators.discrete",
     "GaussianNB": "estimators.gaussian",
     "InputError": "errors",

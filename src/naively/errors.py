@@ -23,6 +23,10 @@ class ModelFileError(InputError):
     """A model file that is damaged, foreign or from a newer release."""
 
 
+class ChangedInputWarning(UserWarning):
+    """A column has clearly more missing, unseen or out-of-range cells than it had in training."""
+
+
 def suggestion(name: object, known: Iterable[object]) -> str:
     """Return a sentence that offers the known name nearest to `name`, or nothing."""
     by_folded = {str(option).casefold(): option for option in known}

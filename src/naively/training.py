@@ -1,5 +1,6 @@
 """From a user's choices and rows to a model. `NaiveBayes` and the commands both train here."""
 
+import copy
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -12,15 +13,18 @@ from naively.arrays import Floats
 from naively.columns.infer import infer_schema
 from naively.columns.labels import Labels
 from naively.columns.source import as_source
-from naively.columns.table import Table
+from naively.columns.table import BareTexts, Table
 from naively.columns.values import ColumnType
 from naively.compute.threads import thread_count
 from naively.errors import InputError
-from naively.likelihoods.base import Smoothing
+from naively.likelihoods.context import Smoothing
 from naively.model.counts import Counts
+from naively.model.decision import Decision
 from naively.model.model import Model, Settings
 from naively.model.plan import choose_kinds, plan_likelihoods, read_kinds
 from naively.model.priors import checked_priors
+
+PAIRS = 40
 
 
 @dataclass(frozen=True)
@@ -31,7 +35,11 @@ class Recipe:
     kinds: Any = None
     missing_values: Any = None
     alpha: float = 1.0
+    pairs: int = PAIRS
     priors: Any = None
+    costs: Any = None
+    threshold: float | None = None
+    positive: Any = None
     ties: str = "first"
     random_state: Any = 0
     n_jobs: int | None = None
@@ -41,6 +49,8 @@ class Recipe:
             raise InputError(f"tune must be True or False, not {self.tune!r}.")
         if not isinstance(self.alpha, Real) or not 0 <= self.alpha < math.inf:
             raise InputError(f"alpha must be a number that is not negative, not {self.alpha!r}.")
+        if not isinstance(self.pairs, Integral) or not 0 <= self.pairs <= 1000:
+            raise InputError(f"pairs must be a whole number from 0 to 1000, not {self.pairs!r}.")
         if self.ties not in ("first", "random"):
             raise InputError(f"ties must be 'first' or 'random', not {self.ties!r}.")
         thread_count(self.n_jobs)
@@ -55,20 +65,31 @@ class Recipe:
 
     def settings(self) -> Settings:
         tie_seed = self.seed() if self.ties == "random" else None
-        return Settings(Smoothing(float(self.alpha)), checked_priors(self.priors), tie_seed)
+        decision = Decision(copy.deepcopy(self.costs), self.threshold, self.positive, tie_seed)
+        return Settings(Smoothing(float(self.alpha)), checked_priors(self.priors), decision)
 
     def first_table(self, X: Any, known: Mapping[str, ColumnType] | None = None) -> Table:
         """Read the rows that a layout will come from, inferring their schema."""
         source = as_source(X)
         schema = infer_schema(source, self.missing_values, known or {})
-        return source.table(schema, np.arange(source.width))
+        table = source.table(schema, np.arange(source.width))
+        return BareTexts(schema, {0: table.cells(0)}, table.n_rows) if source.bare else table
 
     def layout(self, table: Table, labels: Labels, weights: Floats) -> Model:
         """Return a model with no classes, and a layout that suits these rows."""
         given = read_kinds(self.kinds, table.schema)
-        likelihoods = plan_likelihoods(table, weights, choose_kinds(table, given), given)
+        kinds, settings, tuning = choose_kinds(table, given), self.settings(), None
+        if self.tune:
+            from naively.tuning.tune import tune
+
+            choices = (kinds, given, int(self.pairs), settings.smoothing, self.seed())
+            likelihoods, tuning = tune(table, labels, weights, *choices)
+        else:
+            likelihoods = plan_likelihoods(table, weights, kinds, given)
         counts = Counts(np.zeros(0), likelihoods)
-        return Model(table.schema, labels.classes[:0], counts, self.settings())
+        return Model(table.schema, labels.classes[:0], counts, settings, tuning)
 
     def fit(self, table: Table, labels: Labels, weights: Floats) -> Model:
-        return self.layout(table, labels, weights).counted(table, labels, weights, self.n_jobs)
+        layout = self.layout(table, labels, weights)
+        layout.settings.decision.check(labels.classes)
+        return layout.counted(table, labels, weights, self.n_jobs)

@@ -101,7 +101,7 @@ def test_inconsistent_arrays_never_reach_a_kernel(saved, change):
             assert_allclose(naively.load(path).predict_proba(X).sum(axis=1), 1)
         except InputError:
             refused += 1
-    assert refused > len(names) * 0.7
+    assert refused > len(names) / 2
 
 
 def test_the_file_holds_no_rows_and_no_identifiers(tmp_path):

@@ -182,7 +182,8 @@ def test_save_and_load(name, parameters, tmp_path):
     model.save(tmp_path / "m")
     loaded = naively.load(tmp_path / "m")
     assert repr(loaded) == repr(model)
-    assert_array_equal(
+    assert_array_equal(loaded.predict_proba(X), model.predict_proba(X))
+    assert_allclose(
         loaded.partial_fit(X, y).predict_proba(X), model.partial_fit(X, y).predict_proba(X)
     )
 

@@ -101,7 +101,7 @@ def test_a_class_with_no_rows_cannot_win(model):
 
 @pytest.mark.parametrize("make", ALL)
 def test_nonsense_is_refused(make):
-    with pytest.raises(InputError, match="sample_weight is -1.0 in row 2"):
+    with pytest.raises(InputError, match=r"sample_weight is -1\.0 in row 2"):
         make().fit(X0, Y, sample_weight=[1, 1, -1, 1])
     with pytest.raises(InputError, match="Priors must be non-negative"):
         make(**{"priors" if make is GaussianNB else "class_prior": [-1, 2]}).fit(X0, Y)

@@ -74,6 +74,7 @@ class Training:
     ] = None
     ignore: Annotated[list[str] | None, Option(metavar="COL", help="Leave a column out.")] = None
     alpha: Annotated[float, Option(metavar="A", help="Added to each count.")] = 1.0
+    pairs: Annotated[int, Option(metavar="N", help="The most pairs of columns to join.")] = 40
     uniform_priors: Annotated[
         bool, Option("--uniform-priors", help="Treat classes as equally common.")
     ] = False
@@ -93,6 +94,7 @@ class Training:
             kinds=kinds | dict.fromkeys(self.ignore or (), "ignore"),
             missing_values=markers,
             alpha=self.alpha,
+            pairs=self.pairs,
             priors="uniform" if self.uniform_priors else None,
             random_state=self.seed,
             n_jobs=n_jobs,

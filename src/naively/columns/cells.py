@@ -33,6 +33,10 @@ class Cells(ABC):
         """Return the values if they are stored as numbers, dates or booleans."""
         return None
 
+    def items(self) -> list[Any]:
+        codes, values = self.distinct()
+        return [values[code] for code in codes.tolist()]
+
     @abstractmethod
     def distinct(self) -> tuple[Ints, list[Any]]:
         """Return each cell's code, and the value of each code."""
@@ -43,6 +47,9 @@ class NumpyCells(Cells):
 
     def numeric(self) -> Array | None:
         return self.values if self.values.dtype.kind in "biufmM" else None
+
+    def items(self) -> list[Any]:
+        return self.values.tolist()
 
     def distinct(self) -> tuple[Ints, list[Any]]:
         try:
@@ -69,6 +76,9 @@ class ArrowCells(Cells):
         taken = self.values[rows] if isinstance(rows, slice) else self.values.take(rows)
         return type(self)(taken, self.categorical)
 
+    def items(self) -> list[Any]:
+        return self.values.to_numpy().tolist() if not self.categorical else super().items()
+
     def distinct(self) -> tuple[Ints, list[Any]]:
         values = self.values.cast(self.values.type.value_type) if self.categorical else self.values
         encoded = values.dictionary_encode(null_encoding="encode").combine_chunks()
@@ -77,6 +87,9 @@ class ArrowCells(Cells):
 
 class PolarsCells(Cells):
     __slots__ = ()
+
+    def items(self) -> list[Any]:
+        return self.values.to_list()
 
     def distinct(self) -> tuple[Ints, list[Any]]:
         polars = sys.modules["polars"]

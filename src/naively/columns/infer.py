@@ -1,19 +1,22 @@
 """Work out each column's type and kind from the first rows that a model sees."""
 
 import math
+import re
 from collections import Counter
 from collections.abc import Mapping
 from dataclasses import replace
+from itertools import compress
 from typing import Any
 
 import numpy as np
 
 from naively.arrays import Ints
 from naively.columns.cells import Cells
+from naively.columns.sampling import some_rows
 from naively.columns.schema import MAX_COLUMNS, Schema
 from naively.columns.source import Source, refuse_repeats
 from naively.columns.sparse import SparseTable
-from naively.columns.table import Table
+from naively.columns.table import BareTexts, Table
 from naively.columns.values import ColumnType, is_missing, to_level, to_number, type_of
 from naively.errors import InputError
 
@@ -21,6 +24,9 @@ _GLANCE = 2_000
 _CLOSE_LOOK = 200_000
 _FEWEST_IDENTIFIERS = 10
 _FEWEST_MEASUREMENTS = 10
+_SHORT_TEXT, _LONG_TEXT = 2.5, 7  # words
+# Two characters of a script without spaces are about one word.
+_WORD = re.compile(r"[\u0e00-\u0eff\u3040-\u9fff]{1,2}|[^\s\u0e00-\u0eff\u3040-\u9fff]+")
 _TYPE_OF_DTYPE: dict[str, ColumnType] = {"b": "boolean", "M": "date"}
 
 
@@ -67,6 +73,8 @@ def infer_kinds(table: Table, columns: Ints) -> dict[str, Ints]:
     """Return the textbook kinds, each with the positions of its columns."""
     if isinstance(table, SparseTable):
         return {"gaussian" if (table.values < 0).any() else "multinomial": columns}
+    if isinstance(table, BareTexts):
+        return {"text": columns}
     if table.schema.types is None:
         return {"gaussian": columns}
     kinds = np.array([_column_kind(table, position) for position in columns.tolist()])
@@ -104,19 +112,12 @@ def _listed(markers: Any) -> list[Any]:
     return list(markers) if isinstance(markers, list | tuple | set | np.ndarray) else [markers]
 
 
-def _some_rows(n_rows: int, most: int) -> slice | Ints:
-    """Pick rows from all over the table, in no rhythm that its own order could share."""
-    if n_rows <= most:
-        return slice(0, n_rows)
-    return np.sort(np.random.default_rng(0).choice(n_rows, most, replace=False, shuffle=False))
-
-
 def _column_type(cells: Cells, markers: list[Any]) -> ColumnType:
     if cells.categorical:
         return "string"
     if (numeric := cells.numeric()) is not None:
         return _TYPE_OF_DTYPE.get(numeric.dtype.kind, "number")
-    for rows in (_some_rows(len(cells), _GLANCE), slice(0, len(cells))):
+    for rows in (some_rows(len(cells), _GLANCE), slice(0, len(cells))):
         codes, values = cells.take(rows).distinct()
         counts = np.bincount(codes, minlength=len(values)).tolist()
         present = {
@@ -137,18 +138,34 @@ def _column_type(cells: Cells, markers: list[Any]) -> ColumnType:
 
 def _column_kind(table: Table, position: int) -> str:
     column_type = table.schema.type(position)
-    if column_type in ("number", "date"):
-        return "gaussian"
-    if column_type == "string" and all(
-        _nearly_all_differ(table, position, most) for most in (_GLANCE, _CLOSE_LOOK)
-    ):
-        return "ignore"
+    if column_type != "string":
+        return "categorical" if column_type == "boolean" else "gaussian"
+    values, present = _distinct_strings(table, position, _GLANCE)
+    if _are_texts(values, present):
+        return "text"
+    if present >= _FEWEST_IDENTIFIERS and len(values) > 0.9 * present:
+        if table.n_rows > _GLANCE:  # in a glance, thousands of categories look like identifiers
+            values, present = _distinct_strings(table, position, _CLOSE_LOOK)
+        return "ignore" if len(values) > 0.9 * present else "categorical"
     return "categorical"
 
 
-def _nearly_all_differ(table: Table, position: int, most_rows: int) -> bool:
-    codes, values = table.cells(position).take(_some_rows(table.n_rows, most_rows)).distinct()
-    markers = (None, *table.schema.missing.get(position, ()))
-    named = np.array([to_level(value, "string") not in markers for value in values])
-    present = int(named[codes].sum())
-    return present >= _FEWEST_IDENTIFIERS and named.sum() > 0.9 * present
+def _distinct_strings(table: Table, position: int, most_rows: int) -> tuple[list[str], int]:
+    """Return the distinct values of some rows, and how many of those rows have one."""
+    codes, values = table.cells(position).take(some_rows(table.n_rows, most_rows)).distinct()
+    markers = ("", *table.schema.missing.get(position, ()))
+    strings = [v.strip() if isinstance(v, str) else to_level(v, "string") or "" for v in values]
+    named = np.array([string not in markers for string in strings])
+    return list(compress(strings, named)), int(named[codes].sum())
+
+
+def _are_texts(values: list[str], present: int) -> bool:
+    """Tell sentences from names, which are capitalised, and from categories, which repeat."""
+    some = [value[:300] for value in values[:: len(values) // 200 + 1]]
+    words = [word for value in some for word in _WORD.findall(value)]
+    length = len(words) / max(1, len(some))
+    if length >= _LONG_TEXT:
+        return len(values) > 2
+    in_lower_case = sum(word[0].isalpha() and not word[0].isupper() for word in words)
+    varied = len(values) > 30 or 2 * len(values) > present
+    return length >= _SHORT_TEXT and varied and in_lower_case >= 0.4 * len(words)

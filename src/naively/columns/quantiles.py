@@ -29,6 +29,10 @@ def equal_frequency_edges(distinct: Floats, mass: Floats, bins: int) -> Floats:
     # The margin keeps rounding from moving a cut when the weights are rescaled.
     last_below = np.searchsorted(below, np.arange(1, bins) / bins - 1e-9)
     last_below = np.unique(np.minimum(last_below, len(distinct) - 2))
-    low, high = distinct[last_below], distinct[last_below + 1]
+    return between(distinct[last_below], distinct[last_below + 1])
+
+
+def between(low: Floats, high: Floats) -> Floats:
+    """Return cut points that `low` is not above and `high` is."""
     middle = low / 2 + high / 2
     return np.where(middle < high, middle, low)

@@ -9,7 +9,7 @@ from naively.arrays import Floats, Ints
 
 
 class Reservoir:
-    """Holds about `size` of the rows that it is given, in their order; at most 25% more.
+    """Holds about `size` of the rows that it is given, in their order.
 
     A batch is anything that row numbers can index, and `join` puts a list of them together.
     """
@@ -36,11 +36,21 @@ class Reservoir:
         self.rows, self.codes, self._keys = rows, codes, keys
 
     def weights(self) -> Floats:
-        """Return how many rows each held row stands for."""
-        return self.seen[self.codes] / np.bincount(self.codes)[self.codes]
+        """Return each held row's weight: 1, or less in a class that was kept more often."""
+        chances = np.minimum(self._limits(), 1.0)[self.codes]
+        return chances.min(initial=1.0) / chances
+
+    def _limits(self) -> Floats:
+        floor = max(20, self.size // (4 * max(1, len(self.seen))))
+        return np.maximum(self.size / max(1, self.seen.sum()), floor / np.maximum(1, self.seen))
 
     def _choose(self, codes: Ints, keys: Floats) -> Ints:
         """Keep the rows with low keys. A class's limit only falls, so none is needed again."""
-        floor = max(20, self.size // (4 * max(1, len(self.seen))))
-        limits = np.maximum(self.size / max(1, self.seen.sum()), floor / np.maximum(1, self.seen))
-        return np.flatnonzero(keys < np.append(limits, 0.0)[codes])
+        return np.flatnonzero(keys < np.append(self._limits(), 0.0)[codes])
+
+
+def some_rows(n_rows: int, most: int) -> slice | Ints:
+    """Pick rows from all over the table, in no rhythm that its own order could share."""
+    if n_rows <= most:
+        return slice(0, n_rows)
+    return np.sort(np.random.default_rng(0).choice(n_rows, most, replace=False, shuffle=False))

@@ -1,5 +1,6 @@
 """The columns that a model was trained on."""
 
+import re
 from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -28,6 +29,9 @@ class Schema:
     def name(self, position: int) -> str | int:
         return int(position) if self.names is None else self.names[position]
 
+    def title(self, position: int) -> str:
+        return f"x{position}" if self.names is None else self.names[position]
+
     def type(self, position: int) -> ColumnType:
         return "number" if self.types is None else self.types[position]
 
@@ -36,6 +40,8 @@ class Schema:
         for name in (column, str(column)):
             if name in self._positions:
                 return self._positions[name]
+        if self.names is None and re.fullmatch(r"x\d+", str(column)):
+            column = int(column[1:])
         if isinstance(column, Integral) and -self.width <= int(column) < self.width:
             return int(column) % self.width
         raise InputError(f"There is no column {column!r}.{suggestion(column, self._positions)}")

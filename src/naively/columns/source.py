@@ -27,12 +27,15 @@ class Source:
     names: tuple[str, ...] | None
     matrix: Any = None
     column: Callable[[int], Any] | None = None
+    bare: bool = False  # a plain list of texts
 
     def cells(self, position: int) -> Cells:
         return as_cells(self.column(position) if self.column else self.matrix[:, position])
 
     def table(self, schema: Schema, used: Ints) -> Table:
         """Match the columns that a model uses: by name if both sides have names."""
+        if self.bare and len(used) == 1:
+            return FrameTable(schema, {int(used[0]): self.cells(0)}, self.n_rows)
         if self.names and schema.names and self.names != schema.names:
             found = self._find([schema.names[position] for position in used])
             columns = dict(zip(used.tolist(), map(self.cells, found), strict=True))
@@ -62,10 +65,9 @@ class Source:
 
 def as_table(X: Any, schema: Schema, used: Ints) -> Table:
     """Match X to a model's schema. `used` lists the columns that it must have."""
-    if type(X) is np.ndarray and X.ndim == 2 and X.shape[1] == schema.width:
-        if X.dtype.kind in _NUMERIC:  # the commonest input skips the checks below
-            return ArrayTable(schema, X)
-    return X if isinstance(X, Table) else as_source(X).table(schema, used)
+    if type(X) is np.ndarray and X.shape[1:] == (schema.width,) and X.dtype.kind in _NUMERIC:
+        return ArrayTable(schema, X)  # the commonest input skips the checks below
+    return as_source(X).table(schema, used)
 
 
 def refuse_repeats(names: Sequence[str]) -> None:
@@ -77,6 +79,10 @@ def refuse_repeats(names: Sequence[str]) -> None:
 def as_source(X: Any) -> Source:
     if isinstance(X, np.ndarray):
         return _from_array(X)
+    if isinstance(X, str):
+        raise InputError("X is one string. Put a text in a list, or read a file with read_table.")
+    if isinstance(X, list | tuple) and X and isinstance(X[0], str):
+        return _from_texts(np.fromiter(X, object, len(X)))
     if (sparse := sys.modules.get("scipy.sparse")) and isinstance(
         X, sparse.spmatrix | sparse.sparray
     ):
@@ -88,6 +94,13 @@ def as_source(X: Any) -> Source:
     library = library_of(X)
     if library == "pandas" and X.ndim == 2:
         return _from_pandas(X)
+    if (
+        library
+        and len(getattr(X, "shape", [0])) == 1
+        and not hasattr(X, "collect")
+        and as_cells(X).numeric() is None
+    ):
+        return _from_texts(X)
     if library == "polars" and hasattr(X, "collect"):
         X = X.collect()
     if library == "polars" and hasattr(X, "columns"):
@@ -120,10 +133,21 @@ def _from_array(array: Array) -> Source:
     array = np.asarray(array)
     if array.dtype.names and array.ndim == 1:
         return _from_mapping({name: array[name] for name in array.dtype.names})
+    if (
+        array.ndim == 1
+        and array.dtype.kind in "OUST"
+        and any(isinstance(v, str | bytes) for v in array)
+    ):
+        return _from_texts(array)
     _check_shape(array)
     if array.dtype.kind in _NUMERIC:
         return Source(len(array), array.shape[1], None, matrix=array)
     return Source(len(array), array.shape[1], None, column=lambda position: array[:, position])
+
+
+def _from_texts(texts: Any) -> Source:
+    name = getattr(texts, "name", None) or "text"
+    return Source(len(texts), 1, (str(name),), column=lambda _: texts, bare=True)
 
 
 def _from_sparse(matrix: Any) -> Source:

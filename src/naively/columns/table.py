@@ -2,7 +2,7 @@
 
 import math
 from abc import ABC, abstractmethod
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any, NoReturn
 
 import numpy as np
@@ -67,6 +67,22 @@ class Table(ABC):
         if markers := self.schema.missing.get(position):
             levels = [None if level in markers else level for level in levels]
         return codes, levels
+
+    def texts(self, position: int) -> list[bytes]:
+        """Return a column as UTF-8, with nothing in a missing cell. Bytes stay as they are."""
+        items = self.cells(position).items()
+        if markers := self.schema.missing.get(position):
+            items = [None if to_level(item, "string") in markers else item for item in items]
+        return [
+            item.encode("utf-8", "replace") if type(item) is str else _as_bytes(item)
+            for item in items
+        ]
+
+    def text_length(self, position: int) -> int:
+        """Estimate the bytes in an average cell of a text column."""
+        column = FrameTable(self.schema, {position: self.cells(position)}, self.n_rows)
+        texts = column.take(np.arange(0, self.n_rows, self.n_rows // 128 + 1)).texts(position)
+        return sum(map(len, texts)) // max(1, len(texts)) + 8
 
     def refuse(self, position: int, row: int, value: Any, reason: str) -> NoReturn:
         name, row = self.schema.name(position), self.first_row + int(row)
@@ -165,6 +181,29 @@ class FrameTable(Table):
                     self.refuse(position, int(np.argmax(codes == code)), value, reason)
                 numbers.append(math.nan)
         return np.array(numbers)[codes]
+
+
+class BareTexts(FrameTable):
+    """A plain list of strings, which are texts however short they are."""
+
+    __slots__ = ()
+
+
+def locate(error: CellError, tables: Iterable[Table]) -> NoReturn:
+    """Raise an error about a cell of a sample again, with the cell's row in the whole input."""
+    for table in tables:
+        position = table.schema.position(error.column)
+        for row in np.flatnonzero(table.numbers(np.array([position])) == error.value)[:1]:
+            table.refuse(position, row, error.value, error.reason)
+    raise error
+
+
+def _as_bytes(item: Any) -> bytes:
+    return (
+        item
+        if isinstance(item, bytes)
+        else (to_level(item, "string") or "").encode("utf-8", "replace")
+    )
 
 
 def row_major(block: Array) -> Floats:

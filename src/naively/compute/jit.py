@@ -7,7 +7,7 @@ import numba
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
-# Of the fast-math flags only fusing is safe here: NaN marks a missing cell.
+# Full fast-math is not safe here: NaN marks a missing cell.
 _OPTIONS: dict[str, Any] = {
     "nogil": True,
     "error_model": "numpy",
@@ -16,12 +16,17 @@ _OPTIONS: dict[str, Any] = {
 }
 
 
-def kernel(function: Function) -> Function:
+def kernel(function: Function, **options: Any) -> Function:
     """Compile a serial loop that Python calls. It releases the GIL and checks no bounds."""
     try:
-        return cast(Function, numba.njit(cache=True, **_OPTIONS)(function))
+        return cast(Function, numba.njit(cache=True, **_OPTIONS | options)(function))
     except RuntimeError:  # No folder is writable, so each process compiles for itself.
-        return cast(Function, numba.njit(**_OPTIONS)(function))
+        return cast(Function, numba.njit(**_OPTIONS | options)(function))
+
+
+def summing_kernel(function: Function) -> Function:
+    """Compile a kernel whose sums may be reordered to vectorise, in the same way on every run."""
+    return kernel(function, fastmath={"contract", "reassoc"})
 
 
 def inline(function: Function) -> Function:

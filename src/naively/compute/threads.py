@@ -1,8 +1,9 @@
 """The one way to spread work over cores."""
 
 import os
-from collections.abc import Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from collections import deque
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
 from numbers import Integral
 from typing import TypeVar
 
@@ -36,6 +37,23 @@ def spread(
         return [work(item) for item in items]
     with ThreadPoolExecutor(threads) as pool:
         return list(pool.map(work, items))
+
+
+def ahead(
+    work: Callable[[Item], Result], items: Sequence[Item], n_jobs: int | None
+) -> Iterator[Result]:
+    """Yield `work(item)` for each item in order, while other threads work on the next few."""
+    threads = min(thread_count(n_jobs), len(items)) if len(items) > 1 else 1
+    if threads == 1:
+        yield from map(work, items)
+        return
+    with ThreadPoolExecutor(threads - 1) as pool:
+        coming: deque[Future[Result]] = deque()
+        for item in items:
+            coming.append(pool.submit(work, item))
+            if len(coming) > 2 * threads:
+                yield coming.popleft().result()
+        yield from (future.result() for future in coming)
 
 
 def spans(start: int, stop: int, longest: int) -> list[tuple[int, int]]:

@@ -15,6 +15,8 @@ from naively.arrays import Array, Floats
 from naively.columns.labels import Labels, read_labels, read_weights, united
 from naively.columns.table import Table
 from naively.errors import InputError
+from naively.explain.explanation import Explanation
+from naively.explain.summary import Summary
 from naively.files.model_file import Saved, save_model
 from naively.model.model import Model, Settings
 
@@ -77,6 +79,15 @@ class Classifier(ClassifierMixin, BaseEstimator):
         truth = model.class_codes(labels.classes)[labels.codes]
         right = model.winners(table, self.n_jobs) == truth
         return float(np.average(right, weights=weights if len(weights) else None))
+
+    def explain(self, X: Any) -> Explanation:
+        """Return the prior and each term's evidence, for each row and class."""
+        model = self._fitted()
+        return Explanation(model, self._table(model, X), self.n_jobs)
+
+    def summary(self, columns: Any = None) -> Summary:
+        """Return what was learned, about every column or some. Print it."""
+        return Summary(self._fitted(), columns)
 
     def merge(self, other: Self) -> Self:
         """Return a new classifier of both classifiers' rows, with this one's parameters."""

@@ -9,10 +9,10 @@ from naively.arrays import Floats, Ints
 from naively.estimators import parameters
 from naively.estimators.base import learned
 from naively.estimators.drop_in import DropIn
-from naively.likelihoods.base import Smoothing
 from naively.likelihoods.bernoulli import Bernoulli
 from naively.likelihoods.coded import Coded
 from naively.likelihoods.complement import Complement
+from naively.likelihoods.context import Smoothing
 from naively.likelihoods.multinomial import Multinomial
 from naively.likelihoods.sums import NO_THRESHOLDS, SUMS
 from naively.model.model import Settings

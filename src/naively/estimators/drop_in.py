@@ -87,6 +87,8 @@ class DropIn(Classifier):
 def _as_source(X: Any) -> Source:
     """Read X as scikit-learn does, for which only strings are column names."""
     source = as_source(X)
+    if source.bare:
+        raise InputError("Expected 2D array of numbers, got strings. NaiveBayes takes text.")
     if source.names and not isinstance(next(iter(getattr(X, "columns", "_"))), str):
         source.names = source.names if hasattr(X, "column_names") else None
     return source

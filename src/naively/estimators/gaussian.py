@@ -8,7 +8,7 @@ from naively.arrays import Floats, Ints
 from naively.estimators.base import learned
 from naively.estimators.drop_in import DropIn
 from naively.estimators.parameters import check_amount
-from naively.likelihoods.base import Smoothing
+from naively.likelihoods.context import Smoothing
 from naively.likelihoods.gaussian import Gaussian
 from naively.model.model import Settings
 from naively.model.priors import checked_priors

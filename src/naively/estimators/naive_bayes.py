@@ -1,12 +1,19 @@
 """The classifier that takes any table as it is."""
 
+import warnings
 from dataclasses import replace
 from typing import Any, Self
 
-from naively.arrays import Floats
+from sklearn.base import clone
+
+from naively.arrays import Array, Floats
+from naively.columns.table import Table
+from naively.errors import ChangedInputWarning
 from naively.estimators.base import Classifier, declared_classes, first_labels, learned
-from naively.model.model import Settings
-from naively.training import Recipe
+from naively.explain.terms import column_importances, term_weights
+from naively.model import drift
+from naively.model.model import Model, Settings
+from naively.training import PAIRS, Recipe
 
 
 class NaiveBayes(Classifier):
@@ -15,6 +22,7 @@ class NaiveBayes(Classifier):
     Parameters
     ----------
     tune : bool
+        Learn densities, a weight for each term and a few pairs of columns from the data.
         False gives the textbook model.
     kinds : str, tuple or dict
         A kind for every column, or a dict from column to kind; the others are inferred. Options
@@ -23,8 +31,17 @@ class NaiveBayes(Classifier):
         Values that mean "missing" besides None, NaN and null, for every column or by column.
     alpha : float
         Added to each count before it becomes a probability. 0 is allowed.
+    pairs : int
+        The most pairs of columns that tuning may join.
     priors : None, "uniform", list or dict
         None learns them from the class counts.
+    costs : dict or matrix
+        `predict` gives the class with the least expected cost. `{"yes": 5}` prices a missed
+        "yes"; `{("no", "yes"): 2}` prices a true "no" predicted as "yes". Other errors cost 1.
+    threshold : float
+        `predict` gives the positive class when its probability is at least this.
+    positive : label
+        The class that `threshold` is about. Of two classes, the default is the second.
     ties : "first" or "random"
         Which of several equally likely classes `predict` gives.
     random_state : int
@@ -49,7 +66,11 @@ class NaiveBayes(Classifier):
         kinds: Any = None,
         missing_values: Any = None,
         alpha: float = 1.0,
+        pairs: int = PAIRS,
         priors: Any = None,
+        costs: Any = None,
+        threshold: float | None = None,
+        positive: Any = None,
         ties: str = "first",
         random_state: Any = 0,
         n_jobs: int | None = None,
@@ -58,7 +79,11 @@ class NaiveBayes(Classifier):
         self.kinds = kinds
         self.missing_values = missing_values
         self.alpha = alpha
+        self.pairs = pairs
         self.priors = priors
+        self.costs = costs
+        self.threshold = threshold
+        self.positive = positive
         self.ties = ties
         self.random_state = random_state
         self.n_jobs = n_jobs
@@ -93,6 +118,26 @@ class NaiveBayes(Classifier):
         self._model = self._fitted().without_emptied(had_rows)
         return self
 
+    def predict(self, X: Any) -> Array:
+        """Return the class of each row. Warn if the rows are unlike those of training."""
+        model = self._model or self._fitted()
+        return model.predict(self._watched(model, X), self.n_jobs)
+
+    def predict_proba(self, X: Any) -> Floats:
+        """Return p(class | row), with one column for each of `classes_`. Warn as `predict` does."""
+        model = self._model or self._fitted()
+        return model.probabilities(self._watched(model, X), self.n_jobs)
+
+    def set_params(self, **parameters: Any) -> Self:
+        """Set parameters. A new rule for deciding applies at once, with no new `fit`."""
+        if self._model is not None and {"costs", "threshold", "positive"} & set(parameters):
+            decision = clone(self).set_params(**parameters)._settings(0).decision
+            decision.check(self._model.classes)
+            self._model = replace(
+                self._model, settings=replace(self._model.settings, decision=decision)
+            )
+        return super().set_params(**parameters)
+
     def score_samples(self, X: Any) -> Floats:
         """Return log p(row), the sum over classes of p(class) p(row | class)."""
         model = self._fitted()
@@ -104,6 +149,16 @@ class NaiveBayes(Classifier):
         return self._fitted().kinds()
 
     @learned
+    def weights_(self) -> dict[str, float]:
+        """Each term's weight, summed over its views. In the textbook model all are 1."""
+        return term_weights(self._fitted())
+
+    @learned
+    def feature_importances_(self) -> Floats:
+        """Each column's share of the evidence for the true class, over the training rows."""
+        return column_importances(self._fitted())
+
+    @learned
     def class_prior_(self) -> Floats:
         return self._fitted().priors()
 
@@ -111,6 +166,12 @@ class NaiveBayes(Classifier):
         tags = super().__sklearn_tags__()
         tags.input_tags.sparse = tags.input_tags.string = True
         return tags
+
+    def _watched(self, model: Model, X: Any) -> Table:
+        table = model.table(X)
+        if table.n_rows >= drift.FEWEST_ROWS and (changes := drift.changes(model, table)):
+            warnings.warn(" ".join(changes[:10]), ChangedInputWarning, stacklevel=3)
+        return table
 
     def _recipe(self) -> Recipe:
         return Recipe(**{name: getattr(self, name) for name in Recipe.__dataclass_fields__})

@@ -14,29 +14,40 @@ from naively.errors import ModelFileError
 from naively.files.atomic import replacing
 from naively.files.tagged import pack, unpack
 from naively.likelihoods import FAMILIES
-from naively.likelihoods.base import Smoothing
+from naively.likelihoods.context import Smoothing, Tuning
 from naively.model.counts import Counts
+from naively.model.decision import Decision
 from naively.model.model import Model, Settings
 from naively.model.soundness import check_sound
+from naively.text.vocabulary import Vocabulary
 
 FORMAT = 1
 _HEADER = "naively.json"
+_NESTED: dict[str, Any] = {
+    "smoothing": Smoothing,
+    "decision": Decision,
+    "vocabulary": lambda **arrays: Vocabulary.from_arrays(arrays),
+}
 
 
 class Saved(NamedTuple):
     model: Model
     parameters: dict[str, Any]  # of the estimator
+    messages: Array | None = None  # what a mail filter has been taught
 
 
 def save_model(saved: Saved, path: str | os.PathLike[str], private: bool = False) -> None:
     model = saved.model
-    likelihoods = [part.compacted() for part in model.counts.likelihoods]
     content = {
         "schema": _fields(model.schema),
         "classes": model.classes,
         "class_counts": model.counts.class_counts,
-        "likelihoods": [(part.kind, _fields(part)) for part in likelihoods],
-        "settings": _fields(model.settings) | {"smoothing": _fields(model.settings.smoothing)},
+        "likelihoods": [
+            (part.kind, _fields(part)) for part in model.counts.compacted().likelihoods
+        ],
+        "settings": _fields(model.settings),
+        "tuning": model.tuning and _fields(model.tuning),
+        "messages": saved.messages,
         "parameters": saved.parameters,
     }
     arrays: dict[str, Array] = {}
@@ -77,13 +88,13 @@ def _read(file: BinaryIO, path: str | os.PathLike[str]) -> Saved:
             if member.filename != _HEADER
         }
     content = {name: unpack(value, arrays) for name, value in header.items()}
-    likelihoods = [FAMILIES[kind](**stored) for kind, stored in content["likelihoods"]]
+    likelihoods = [FAMILIES[kind](**_restored(stored)) for kind, stored in content["likelihoods"]]
     counts = Counts(content["class_counts"], likelihoods)
-    smoothing = Smoothing(**content["settings"].pop("smoothing"))
-    settings = Settings(smoothing, **content["settings"])
-    model = Model(Schema(**content["schema"]), content["classes"], counts, settings)
+    settings = Settings(**_restored(content["settings"]))
+    tuning = content["tuning"] and Tuning(**content["tuning"])
+    model = Model(Schema(**content["schema"]), content["classes"], counts, settings, tuning)
     check_sound(model)
-    return Saved(model, dict(content["parameters"]))
+    return Saved(model, dict(content["parameters"]), content["messages"])
 
 
 def _read_array(archive: zipfile.ZipFile, member: zipfile.ZipInfo) -> Array:
@@ -95,4 +106,11 @@ def _read_array(archive: zipfile.ZipFile, member: zipfile.ZipInfo) -> Array:
 
 
 def _fields(instance: Any) -> dict[str, Any]:
-    return {item.name: getattr(instance, item.name) for item in fields(instance)}
+    if isinstance(instance, Vocabulary):
+        return instance.to_arrays()
+    values = {item.name: getattr(instance, item.name) for item in fields(instance)}
+    return {name: _fields(v) if name in _NESTED else v for name, v in values.items()}
+
+
+def _restored(stored: dict[str, Any]) -> dict[str, Any]:
+    return {name: _NESTED[name](**v) if name in _NESTED else v for name, v in stored.items()}

@@ -1,5 +1,7 @@
 """Python values as JSON plus named arrays. Reading builds only the types listed here."""
 
+import math
+import operator
 from collections.abc import Callable, Mapping
 from datetime import date, datetime
 from decimal import Decimal
@@ -10,6 +12,7 @@ import numpy as np
 from naively.arrays import Array
 from naively.errors import InputError
 
+_MOST_SCATTERED = 1 << 27
 _FROM_TEXT: dict[str, Callable[[str], Any]] = {
     "datetime": datetime.fromisoformat,
     "date": date.fromisoformat,
@@ -41,6 +44,10 @@ def pack(value: Any, arrays: dict[str, Array]) -> Any:
     array = np.asarray(value)
     if array.dtype.hasobject:
         return {"objects": pack(array.tolist(), arrays)}
+    if array.dtype == float and 1 << 16 < array.size <= _MOST_SCATTERED:
+        places = np.flatnonzero(array != 0).astype(np.uint32)  # word counts are mostly zeros
+        if len(places) < array.size // 4:
+            return {"scattered": pack([list(array.shape), places, array.flat[places]], arrays)}
     name = f"a{len(arrays)}"
     arrays[name] = array
     return {"array": name}
@@ -55,6 +62,13 @@ def unpack(packed: Any, arrays: Mapping[str, Array]) -> Any:
     if tag == "array":
         array = arrays[content]
         return np.require(array, array.dtype.newbyteorder("="), "CW") if array.ndim else array[()]
+    if tag == "scattered":
+        shape, places, values = unpack(content, arrays)
+        if math.prod(map(operator.index, shape)) > _MOST_SCATTERED:
+            raise ValueError("an array is too large")
+        dense = np.zeros(shape)
+        dense.reshape(-1)[places] = values
+        return dense
     if tag == "tuple":
         return tuple(unpack(content, arrays))
     if tag == "mapping":

@@ -54,14 +54,11 @@ class LabelBook:
             codes, values = as_cells(numbers).distinct()
             check_classes(values, codes)
 
-    def codes(self, column: pl.Series, counted: bool = True) -> Ints:
-        """Return each row's class number, or `SKIP` for a row with no label.
-
-        Rows that are `counted` vote on the spelling of their class.
-        """
+    def codes(self, column: pl.Series) -> Ints:
+        """Return each row's class number, or `SKIP` for a row with no label."""
         self._booleans = column.dtype == pl.Boolean
         local, values = as_cells(column).distinct()
-        counts = (np.bincount(local, minlength=len(values)) * counted).tolist()
+        counts = np.bincount(local, minlength=len(values)).tolist()
         spellings = [to_level(value, "string") for value in values]
         codes = np.array(list(map(self._code, spellings, counts)), np.int32)
         check_class_count(len(self))
@@ -71,8 +68,13 @@ class LabelBook:
         """Return labels whose classes are the class numbers."""
         return Labels(np.arange(len(self)), codes)
 
-    def classes(self) -> tuple[Array, Ints]:
-        """Return the sorted classes, and the class number of each."""
+    def ranked(self, codes: Ints) -> Labels:
+        """Do as `labels`, with the class numbers in the order of their labels."""
+        order = np.array(sorted_positions(self._labels()), np.int32)
+        return Labels(order, np.append(np.argsort(order), SKIP).astype(np.int32)[codes])
+
+    def _labels(self) -> list[Any]:
+        """Spell each class as most of its rows do. Labels that are all numbers become numbers."""
         names = [
             max(sorted(seen), key=seen.__getitem__) for seen in self._spellings[len(self.known) :]
         ]
@@ -84,7 +86,11 @@ class LabelBook:
         ):
             values = [float(name) for name in names]
             values = list(map(int, values)) if all(v.is_integer() for v in values) else values
-        values = [*self.known.tolist(), *values]
+        return [*self.known.tolist(), *values]
+
+    def classes(self) -> tuple[Array, Ints]:
+        """Return the sorted classes, and the class number of each."""
+        values = self._labels()
         for label, seen in zip(values, self._spellings, strict=True):
             if others := sorted(set(seen) - {to_level(label, "string")}):
                 self._report(label, others)
@@ -95,9 +101,11 @@ class LabelBook:
     def named(self, model: Model, layout: Model) -> Model:
         """Turn a model whose classes are class numbers into one with the labels."""
         classes, order = self.classes()
-        return replace(
-            layout, classes=classes, counts=model.counts.selected(model.class_codes(order))
-        )
+        tuning = layout.tuning
+        if tuning is not None and len(self.known) == 0:
+            tuning = replace(tuning, classes=classes[np.argsort(order)[tuning.classes]])
+        counts = model.counts.selected(model.class_codes(order))
+        return replace(layout, classes=classes, counts=counts, tuning=tuning)
 
     def _report(self, label: Any, spellings: list[str]) -> None:
         if not all(map(_NUMBER.fullmatch, spellings)):

@@ -9,15 +9,15 @@ import polars as pl
 from naively.arrays import Array, Ints
 from naively.columns.cells import as_cells
 from naively.columns.labels import SKIP, UNWEIGHTED
-from naively.columns.sampling import Reservoir
-from naively.errors import CellError, InputError
+from naively.columns.table import locate
+from naively.errors import CellError
 from naively.evaluation.crossval import Part, Scored, fold_models, score_part
 from naively.evaluation.scores import Evaluation
 from naively.evaluation.splits import Split
 from naively.files.dataset import Batch, Dataset
 from naively.files.targets import LabelBook
 from naively.jobs.feed import Feed, feed_for_model, feed_for_training
-from naively.jobs.train import SAMPLE_CELLS, label_book, locate
+from naively.jobs.train import check_labelled, frame_reservoir, label_book
 from naively.model.model import Model
 from naively.training import Recipe
 
@@ -41,19 +41,17 @@ class Trial:
 
     def parts(self, as_written: list[str] | None = None) -> Iterator[tuple[Batch, Part]]:
         for batch, table in self.feed.tables(as_written or ()):
-            codes = self.book.codes(batch.stored[self.target], counted=self._rank is None)
+            codes = self.book.codes(batch.stored[self.target])
             ranked = codes if self._rank is None else self._rank[codes]
             yield batch, Part(table, ranked, UNWEIGHTED, self._folds(batch, codes))
 
     def survey(self) -> Part:
         """Read every row once, to learn the classes and draw a sample that knows its folds."""
-        size = max(1000, SAMPLE_CELLS // len(self.feed.dataset.columns))
-        reservoir = Reservoir(size, 0, lambda frames: pl.concat(frames, how="vertical_relaxed"))
+        reservoir = frame_reservoir(self.feed.dataset, 0)
         for batch, part in self.parts():
             folds = pl.Series(self.target, part.folds)  # no feature has the target's name
             reservoir.add(part.codes, pl.DataFrame([*batch.values, folds]))
-        if not reservoir.seen.any():
-            raise InputError(f"No row of {self.feed.dataset.name} has a label in {self.target!r}.")
+        check_labelled(reservoir.seen, self.feed.dataset, self.target)
         self.classes, order = self.book.classes()
         self._rank = np.append(np.argsort(order), SKIP).astype(np.int32)
         table = self.feed.table(reservoir.rows, len(reservoir.codes))
@@ -90,7 +88,7 @@ def cross_validation(dataset: Dataset, target: str, recipe: Recipe, split: Split
             parts = (part for _, part in trial.parts())
             trial.models = fold_models(recipe, split, trial.classes, sample, parts)
         except CellError as error:
-            locate(error, feed)
+            locate(error, (table for _, table in feed.tables()))
     return trial
 
 

@@ -1,10 +1,14 @@
 """Train on files: a layout from a sample of the whole input, then a count of every row."""
 
-from typing import NamedTuple, NoReturn
+from typing import NamedTuple
 
 import numpy as np
+import polars as pl
 
+from naively.arrays import Array, Floats, Ints
 from naively.columns.labels import SKIP, UNWEIGHTED
+from naively.columns.sampling import Reservoir
+from naively.columns.table import locate
 from naively.errors import CellError, InputError
 from naively.files.dataset import Dataset
 from naively.files.targets import LabelBook
@@ -12,7 +16,8 @@ from naively.jobs.feed import Feed, feed_for_model, feed_for_training
 from naively.model.model import Model, Settings
 from naively.training import Recipe
 
-SAMPLE_CELLS = 1 << 22
+_SAMPLE_BYTES = 1 << 25
+_ENOUGH = 10  # rows of a class in the sample that tuning starts from
 
 
 class Trained(NamedTuple):
@@ -24,21 +29,56 @@ class Trained(NamedTuple):
 def train_new(dataset: Dataset, target: str, recipe: Recipe) -> Trained:
     book = label_book(dataset, target, recipe)
     feed, recipe = feed_for_training(dataset, target, recipe)
-    codes = book.codes(dataset.sample[target], counted=False)
-    table = feed.table(dataset.sample_values, len(codes))
-    with feed.naming_the_file():
+
+    def trained_from(
+        values: pl.DataFrame, codes: Ints, weights: Floats
+    ) -> tuple[Model, Model, int]:
         try:
-            layout = recipe.layout(table, book.labels(codes), UNWEIGHTED)
+            layout = recipe.layout(feed.table(values, len(codes)), book.ranked(codes), weights)
         except CellError as error:
-            locate(error, feed)
-        return _count(feed, target, book, layout, recipe)
+            locate(error, (table for _, table in feed.tables()))
+        return layout, *_count(feed, target, book, layout, recipe)
+
+    with feed.naming_the_file():
+        codes, complete = book.codes(dataset.sample[target]), False
+        if codes.max() != SKIP or not recipe.tune:
+            layout, model, unlabelled = trained_from(dataset.sample_values, codes, UNWEIGHTED)
+            sampled = np.bincount(codes + 1, minlength=len(book) + 1)[1:]
+            complete = not recipe.tune or bool(
+                np.all(sampled >= np.minimum(model.counts.class_counts, _ENOUGH))
+            )
+        if not complete:  # the quick sample slighted a rare class, so draw one row by row
+            reservoir = frame_reservoir(dataset, recipe.seed())
+            for batch, _ in feed.tables():
+                reservoir.add(book.codes(batch.stored[target]), batch.values)
+            check_labelled(reservoir.seen, dataset, target)
+            layout, model, unlabelled = trained_from(
+                reservoir.rows, reservoir.codes, reservoir.weights()
+            )
+    named = book.named(model, layout)
+    named.settings.decision.check(named.classes)
+    return Trained(named, recipe, unlabelled)
+
+
+def frame_reservoir(dataset: Dataset, seed: int) -> Reservoir:
+    size = max(
+        1000, _SAMPLE_BYTES * dataset.sample.height // int(dataset.sample.estimated_size() + 1)
+    )
+    return Reservoir(size, seed, lambda frames: pl.concat(frames, how="vertical_relaxed"))
+
+
+def check_labelled(class_counts: Array, dataset: Dataset, target: str) -> None:
+    if not class_counts.any():
+        raise InputError(f"No row of {dataset.name} has a label in {target!r}.")
 
 
 def train_like(dataset: Dataset, target: str, model: Model, recipe: Recipe) -> Trained:
     """Count the files under another model's layout."""
     feed = feed_for_model(dataset, model)
     with feed.naming_the_file():
-        return _count(feed, target, label_book(dataset, target, recipe, model), model, recipe)
+        book = label_book(dataset, target, recipe, model)
+        counted, unlabelled = _count(feed, target, book, model, recipe)
+    return Trained(book.named(counted, model), recipe, unlabelled)
 
 
 def label_book(
@@ -53,19 +93,10 @@ def label_book(
     return book
 
 
-def locate(error: CellError, feed: Feed) -> NoReturn:
-    """Raise an error about a cell of the sample again, with the cell's row in the file."""
-    position = feed.schema.position(error.column)
-    for _, table in feed.tables():
-        table.numbers(np.array([position]))
-        codes, values = table.cells(position).distinct()
-        if error.value in values:
-            row = int(np.argmax(codes == values.index(error.value)))
-            table.refuse(position, row, error.value, error.reason)
-    raise error
-
-
-def _count(feed: Feed, target: str, book: LabelBook, layout: Model, recipe: Recipe) -> Trained:
+def _count(
+    feed: Feed, target: str, book: LabelBook, layout: Model, recipe: Recipe
+) -> tuple[Model, int]:
+    """Return a model whose classes are the book's numbers, and how many rows had no label."""
     model = Model(layout.schema, np.empty(0, np.intp), layout.counts.blank(0), Settings())
     unlabelled = 0
     for batch, table in feed.tables():
@@ -73,6 +104,5 @@ def _count(feed: Feed, target: str, book: LabelBook, layout: Model, recipe: Reci
         unlabelled += int(np.count_nonzero(codes == SKIP))
         if len(book):
             model = model.learn(table, book.labels(codes), n_jobs=recipe.n_jobs)
-    if not model.counts.class_counts.any():
-        raise InputError(f"No row of {feed.dataset.name} has a label in {target!r}.")
-    return Trained(book.named(model, layout), recipe, unlabelled)
+    check_labelled(model.counts.class_counts, feed.dataset, target)
+    return model, unlabelled

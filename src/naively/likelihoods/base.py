@@ -4,16 +4,19 @@ import sys
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from dataclasses import dataclass, field, fields, replace
+from enum import IntEnum
 from typing import Any, ClassVar, NoReturn, Self, TypeAlias
 
 import numpy as np
 
-from naively.arrays import Bools, Floats, Ints
+from naively.arrays import Floats, Ints
+from naively.columns.schema import Schema
 from naively.columns.table import Table
 from naively.compute.jit import kernel
 from naively.errors import InputError
+from naively.likelihoods.context import Context
+from naively.likelihoods.evidence import Block, Evidence
 
-Block: TypeAlias = Any  # some rows of a family's columns, in the form that its kernels take
 Options: TypeAlias = Mapping[int, tuple[Any, ...]]  # what follows a kind's name, by column
 
 FINITE = sys.float_info.max
@@ -21,36 +24,13 @@ COUNTABLE = 1e100  # a weighted sum of squares of such numbers stays finite
 NEVER_LEARNED = "Some of these rows were never learned: a count would go negative."
 
 
-@dataclass(frozen=True)
-class Smoothing:
-    """How raw statistics become probabilities. It can change without counting again."""
+class Status(IntEnum):
+    """What a model makes of a cell."""
 
-    alpha: float | Floats = 1.0
-    var_smoothing: float | None = None  # scikit-learn's rule for variances; None is the textbook's
-    norm: bool = False
-    min_categories: int | Ints = 0
-
-
-@dataclass(frozen=True)
-class Context:
-    """What a family needs from its model to derive scoring tables."""
-
-    class_counts: Floats
-    possible: Bools  # the classes that can be predicted
-    smoothing: Smoothing
-    absolute: bool  # if False, evidence may be off by any amount that all classes share
-
-
-class Evidence(ABC):
-    """A family's scoring tables. They never change, so threads can share them."""
-
-    bias: Floats | float = 0.0  # per class, the part that is the same in every row
-    # With alpha=0, how many times each class is ruled out: the power of alpha in the likelihood.
-    vetoes: "Evidence | None" = None
-
-    @abstractmethod
-    def add(self, block: Block, scores: Floats) -> bool:
-        """Add log p(cells | class) to padded `scores`. Return False at an invalid cell."""
+    KNOWN = 0
+    MISSING = 1
+    UNSEEN = 2
+    OUT_OF_RANGE = 3
 
 
 @dataclass(eq=False)
@@ -63,9 +43,14 @@ class Likelihood(ABC):
     kind: ClassVar[str]
     grown: ClassVar[tuple[str, ...]] = ("stats",)  # all other fields are the fixed layout
     lowest: ClassVar[float] = -FINITE
+    # Too large to copy for each thread: there is one for each column, counted in row order.
+    in_order: ClassVar[bool] = False
 
     columns: Ints
     stats: Floats = field(default_factory=lambda: np.empty(0), kw_only=True)  # classes first
+    weights: Floats = field(default_factory=lambda: np.empty(0), kw_only=True)  # if tuned
+
+    # Counting
 
     @classmethod
     def plan(cls, columns: Ints, options: Options, table: Table, weights: Floats) -> Self:
@@ -83,33 +68,16 @@ class Likelihood(ABC):
     def shape(self) -> tuple[int, ...]:
         """The shape of one class's statistics."""
 
-    @abstractmethod
-    def count(self, block: Block, labels: Ints, weights: Floats) -> bool:
-        """Add rows in place. At an invalid cell, stop part of the way and return False."""
-
-    @abstractmethod
-    def evidence(self, context: Context) -> Evidence:
-        """Derive the scoring tables."""
-
-    @abstractmethod
-    def missing(self, class_counts: Floats) -> Floats:
-        """Return the weight of the missing cells, as (classes, columns)."""
+    def chunk_rows(self, table: Table) -> int:
+        return table.chunk_rows
 
     def read(self, table: Table) -> Block:
         """Fetch the block that `count` takes."""
         return table.numbers(self.columns)
 
-    def query(self, table: Table) -> Block:
-        """Fetch the block that the evidence takes."""
-        return self.read(table)
-
-    def log_base(self, table: Table) -> Floats | float:
-        """Return the part of each row's log likelihood that all classes share."""
-        return 0.0
-
-    def kind_of(self, index: int) -> str:
-        """Name the kind of the column `columns[index]`."""
-        return self.kind
+    @abstractmethod
+    def count(self, block: Block, labels: Ints, weights: Floats) -> bool:
+        """Add rows in place. At an invalid cell, stop part of the way and return False."""
 
     @property
     def bounds(self) -> tuple[float, float]:
@@ -120,24 +88,22 @@ class Likelihood(ABC):
         """Tell whether `count` would finish."""
         return within(block.reshape(-1), *self.bounds)
 
-    def refuse(self, table: Table) -> NoReturn:
+    def refuse(self, table: Table, columns: Ints | None = None) -> NoReturn:
         """Name the cell that a kernel stopped at."""
-        for _, rows in table.chunks(0, table.n_rows, max(1, (1 << 20) // len(self.columns))):
-            block = rows.numbers(self.columns).astype(np.float64)
-            invalid = np.argwhere((block < self.bounds[0]) | (block > self.bounds[1]))
-            if len(invalid):
-                row, j = invalid[0]
-                value = float(block[row, j])
-                rows.refuse(self.columns[j], row, value, self._objection(value, table.schema.owner))
-        raise InputError("The input changed while it was being read, or is damaged.")
+        columns, (low, high) = self.columns if columns is None else columns, self.bounds
+        for _, rows in table.chunks(0, table.n_rows, max(1, (1 << 20) // len(columns))):
+            block = rows.numbers(columns).astype(np.float64)
+            for row, j in np.argwhere((block < low) | (block > high))[:1]:
+                value, owner = float(block[row, j]), table.schema.owner
+                reason = f"A {self.kind} column takes numbers from {low:g} to {high:g}."
+                if np.isinf(value):
+                    reason = "Input X contains infinity. Use NaN for a missing value."
+                elif value < 0 <= low:
+                    reason = f"Negative values in data passed to {owner} (input X) are not allowed."
+                rows.refuse(columns[j], row, value, reason)
+        raise InputError("The input is damaged, or changed while it was being read.")
 
-    def _objection(self, value: float, owner: str) -> str:
-        if np.isinf(value):
-            return "Input X contains infinity. Use NaN for a missing value."
-        low, high = self.bounds
-        if value < 0 <= low:
-            return f"Negative values in data passed to {owner} (input X) are not allowed."
-        return f"A {self.kind} column takes numbers from {low:g} to {high:g}."
+    # Adding and subtracting
 
     def blank(self, n_classes: int) -> Self:
         """Return the same layout with nothing counted."""
@@ -154,16 +120,16 @@ class Likelihood(ABC):
         mine, theirs = self._aligned(other)
         return mine.holding(reduced(mine.stats, theirs))
 
+    def _aligned(self, other: Self) -> tuple[Self, Floats]:
+        """Return this family and the other's statistics, grown to one shape."""
+        return self, other.stats
+
     def check_totals(self, class_counts: Floats) -> None:  # noqa: B027
         """After a subtraction, refuse if a count that the statistics only imply is negative."""
 
     def compacted(self) -> Self:
-        """Drop what no counted row holds, such as a forgotten category."""
+        """Drop every trace of single rows that the statistics do not need."""
         return self
-
-    def _aligned(self, other: Self) -> tuple[Self, Floats]:
-        """Return this family and the other's statistics, grown to one shape."""
-        return self, other.stats
 
     def same_layout(self, other: "Likelihood") -> bool:
         return type(self) is type(other) and all(
@@ -174,7 +140,66 @@ class Likelihood(ABC):
 
     def is_sound(self) -> bool:
         """Check a family read from a file, whose shapes and indices kernels will trust."""
-        return self.stats.shape[1:] == self.shape and bool(np.all(self.stats >= 0))
+        return self.stats.shape[1:] == self.shape and bool(self.stats.min(initial=0) >= 0)
+
+    # Scoring
+
+    def query(self, table: Table) -> Block:
+        """Fetch the block that the evidence takes."""
+        return self.read(table)
+
+    @abstractmethod
+    def evidence(self, context: Context) -> Evidence:
+        """Derive the scoring tables."""
+
+    def log_base(self, table: Table, context: Context) -> Floats | float:
+        """Return the part of each row's log likelihood that all classes share."""
+        return 0.0
+
+    def column_weights(self, context: Context) -> Floats | None:
+        """Return what each column's evidence is multiplied by, or None for 1."""
+        return self.weights if context.tuning is not None and len(self.weights) else None
+
+    def weights_shape(self, tuned_classes: int) -> tuple[int, ...]:
+        return self.columns.shape
+
+    # Explaining
+
+    def kind_of(self, index: int) -> str:
+        """Name the kind of the column `columns[index]`."""
+        return self.kind
+
+    def terms(self, table: Table | None = None) -> list[tuple[int, ...]]:
+        """List the columns of each term."""
+        return [(position,) for position in self.columns.tolist()]
+
+    def term_weights(self) -> Floats:
+        return self.weights
+
+    def part_names(self, ids: Ints, schema: Schema) -> list[str]:
+        return [schema.title(position) for position in self.columns[ids]]
+
+    @abstractmethod
+    def missing(self, class_counts: Floats) -> Floats:
+        """Return the weight of the missing cells, as (classes, columns)."""
+
+    @abstractmethod
+    def importances(self, evidence: Any, class_counts: Floats) -> Floats:
+        """Return how far each term favours the true class over the others, in an average row."""
+
+    @abstractmethod
+    def describe(self, index: int, schema: Schema, context: Context) -> dict[str, Any]:
+        """Return what was learned about the column `columns[index]`, with classes first."""
+
+    def status(self, table: Table) -> Ints:
+        """Return each cell's `Status`, as (rows, columns)."""
+        return np.isnan(table.numbers(self.columns)).astype(np.int8)
+
+    def usual_shares(self, class_counts: Floats) -> Floats:
+        """Return the share of each `Status` to expect in rows like those counted, by column."""
+        shares = np.zeros((len(Status), len(self.columns)))
+        shares[Status.MISSING] = self.missing(class_counts).sum(axis=0) / class_counts.sum()
+        return shares
 
 
 def reduced(counts: Floats, removed: Floats) -> Floats:
@@ -203,6 +228,18 @@ def log_shares(smoothed: Floats, axis: int = -1) -> tuple[Floats, Floats | None]
     logs = np.log(np.where(zero, 1.0, smoothed))
     logs -= np.log(np.where(totals > 0, totals, smoothed.shape[axis]))
     return logs, (zero & (totals > 0)).astype(np.float64)
+
+
+def shares_of(logs: Floats, vetoes: Floats | None) -> Floats:
+    """Undo `log_shares`."""
+    return np.exp(logs) * (1.0 if vetoes is None else vetoes == 0)
+
+
+def separation(totals: Floats, evidence: Floats, class_counts: Floats) -> Floats:
+    """Weigh how far evidence (classes, ...) favours each class by that class's own `totals`."""
+    shares = class_counts / class_counts.sum()
+    average = np.tensordot(shares, evidence, 1)
+    return np.einsum("c...,c...->...", totals, evidence - average) / class_counts.sum()
 
 
 @kernel

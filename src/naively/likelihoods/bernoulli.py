@@ -2,23 +2,19 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 
 from naively.arrays import Floats, Ints
+from naively.columns.schema import Schema
 from naively.columns.table import Table
 from naively.columns.values import to_number
 from naively.errors import InputError
-from naively.likelihoods.base import (
-    FINITE,
-    NEVER_LEARNED,
-    Context,
-    Evidence,
-    Options,
-    Smoothing,
-    log_shares,
-)
+from naively.likelihoods.base import FINITE, NEVER_LEARNED, Options, log_shares, shares_of
+from naively.likelihoods.context import Context, Smoothing
+from naively.likelihoods.evidence import Evidence
+from naively.likelihoods.grid import bin_names
 from naively.likelihoods.linear import Linear
 from naively.likelihoods.sums import GAPS, SUMS, Sums
 
@@ -78,7 +74,16 @@ class Bernoulli(Sums):
 
     def evidence(self, context: Context) -> Evidence:
         (no, yes), vetoes = self.log_probabilities(context.class_counts, context.smoothing)
-        evidence = Linear(self, yes - no, no)
+        evidence = Linear(self, context, yes - no, no)
         if vetoes is not None:
-            evidence.vetoes = Linear(self, vetoes[1] - vetoes[0], vetoes[0])
+            evidence.vetoes = Linear(self, context, vetoes[1] - vetoes[0], vetoes[0])
         return evidence
+
+    def describe(self, index: int, schema: Schema, context: Context) -> dict[str, Any]:
+        alpha = np.broadcast_to(context.smoothing.alpha, self.columns.shape)[index]
+        yes, gaps = self.stats[:, SUMS, index], self.stats[:, GAPS, index]
+        counts = np.column_stack([np.maximum(context.class_counts - gaps - yes, 0.0), yes])
+        edges = self.thresholds[index : index + 1] if len(self.thresholds) else np.zeros(1)
+        values = bin_names(edges, schema.type(self.columns[index]))
+        probabilities = shares_of(*log_shares(counts + alpha))
+        return {"edges": edges, "values": values, "counts": counts, "probabilities": probabilities}

@@ -9,7 +9,8 @@ from naively.arrays import Floats, Ints
 from naively.columns.quantiles import equal_frequency_edges, weigh_column
 from naively.columns.table import Table
 from naively.errors import InputError
-from naively.likelihoods.base import Options, Smoothing, log_shares
+from naively.likelihoods.base import Options, log_shares
+from naively.likelihoods.context import Smoothing
 from naively.likelihoods.grid import Gridded, pack_grid
 
 _DEFAULT_BINS = 10

@@ -2,14 +2,16 @@
 
 import warnings
 from dataclasses import dataclass, replace
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 
 from naively.arrays import Floats, Ints
+from naively.columns.schema import Schema
 from naively.columns.table import Table
 from naively.compute.jit import kernel
-from naively.likelihoods.base import Smoothing, log_shares
+from naively.likelihoods.base import log_shares
+from naively.likelihoods.context import Context, Smoothing
 from naively.likelihoods.tallies import FIRST, MISSING, Tallies, slot_starts
 
 MAX_CODE = 10_000_000
@@ -72,6 +74,11 @@ class Coded(Tallies):
 
     def log_probabilities(self, term: int, smoothing: Smoothing) -> tuple[Floats, Floats | None]:
         return log_shares(self.category_counts(term, smoothing) + smoothing.alpha)
+
+    def describe(self, index: int, schema: Schema, context: Context) -> dict[str, Any]:
+        counts = self.category_counts(index, context.smoothing)
+        values = list(map(str, range(counts.shape[1])))
+        return self.cell_table(index, context) | {"values": values, "counts": counts}
 
     def is_sound(self) -> bool:
         room = self.room

@@ -5,7 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from naively.arrays import Floats
-from naively.likelihoods.base import Smoothing, log_shares
+from naively.likelihoods.base import log_shares
+from naively.likelihoods.context import Smoothing
 from naively.likelihoods.multinomial import Multinomial
 from naively.likelihoods.sums import SUMS
 

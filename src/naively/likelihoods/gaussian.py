@@ -1,11 +1,13 @@
 """Normally distributed numbers."""
 
 from dataclasses import dataclass
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 
 from naively.arrays import Floats, Ints
+from naively.columns.schema import Schema
+from naively.columns.table import Table
 from naively.compute.jit import inline, kernel
 from naively.compute.lanes import (
     LANES,
@@ -17,11 +19,15 @@ from naively.compute.lanes import (
     load,
     splat,
     store,
+    store_first,
 )
 from naively.likelihoods import moments
-from naively.likelihoods.base import FINITE, Context, Evidence, Likelihood, Smoothing
+from naively.likelihoods.base import FINITE, Likelihood, Status, separation
+from naively.likelihoods.context import Context, Smoothing
+from naively.likelihoods.evidence import Evidence
 from naively.likelihoods.strips import INVALID, STRIP, load_strip
 
+_USUAL_REACH = 4.0  # standard deviations
 _FAR = 1e5  # past this log density, rounding would hide small differences between classes
 
 
@@ -52,28 +58,67 @@ class Gaussian(Likelihood):
 
     def epsilon(self, var_smoothing: float) -> float:
         """Return what scikit-learn adds to every variance."""
-        return var_smoothing * float(moments.overall(self.stats)[1].max())
+        return var_smoothing * float(moments.overall(moments.recentred(self.stats))[1].max())
 
     def parameters(self, smoothing: Smoothing) -> tuple[Floats, Floats]:
         """Return the means and the smoothed variances, as (classes, columns)."""
-        seen = self.stats[:, moments.WEIGHT] > 0
-        column_mean, column_variance = moments.overall(self.stats)
-        mean, variance = moments.by_class(self.stats)
+        stats = moments.recentred(self.stats)  # as saved, so that loading changes no digit
+        seen = stats[:, moments.WEIGHT] > 0
+        column_mean, column_variance = moments.overall(stats)
+        mean, variance = moments.by_class(stats)
         mean = np.where(seen, mean, column_mean)
         variance = np.where(seen, variance, column_variance)
         if smoothing.var_smoothing is None:
-            variance = np.where(variance > 0, variance, moments.pooled_variance(self.stats))
+            variance = np.where(variance > 0, variance, moments.pooled_variance(stats))
             variance = np.maximum(variance, moments.FLOOR * column_variance)
         else:
-            variance += self.epsilon(smoothing.var_smoothing)
-            variance = np.where(variance > 0, variance, self.epsilon(moments.FLOOR))
+            variance += smoothing.var_smoothing * column_variance.max()
+            variance = np.where(variance > 0, variance, moments.FLOOR * column_variance.max())
         # Zero is left only in a constant column, where any shared variance gives no evidence.
         return mean, np.where(variance > 0, variance, 1.0)
 
     def evidence(self, context: Context) -> Evidence:
         mean, variance = self.parameters(context.smoothing)
         peak = -0.5 * np.log(2 * np.pi * variance)
-        return Bells(mean, np.sqrt(0.5) / np.sqrt(variance), peak, context)
+        scale = np.sqrt(0.5) / np.sqrt(variance)
+        if (weights := self.column_weights(context)) is not None:
+            scale, peak = scale * np.sqrt(weights), peak * weights
+        return Bells(mean, scale, peak, context)
+
+    def compacted(self) -> Self:
+        return self.holding(moments.recentred(self.stats))
+
+    def importances(self, evidence: "Bells", class_counts: Floats) -> Floats:
+        mean, scale, peak = evidence.table[..., : len(class_counts)].transpose(1, 2, 0)
+        own_mean, own_variance = moments.by_class(self.stats)
+        weight, centre = self.stats[:, moments.WEIGHT], moments.overall(self.stats)[0]
+        x, mean, sharpness = own_mean - centre, mean - centre, np.minimum(scale, 1e100) ** 2
+        # The evidence is a quadratic in the cell, so two moments give its average.
+        terms = [
+            (1.0, peak - sharpness * mean**2),
+            (x, 2 * sharpness * mean),
+            (x**2 + own_variance, -sharpness),
+        ]
+        return sum(separation(weight * power, factor, class_counts) for power, factor in terms)  # type: ignore[return-value]
+
+    def describe(self, index: int, schema: Schema, context: Context) -> dict[str, Any]:
+        mean, variance = (values[:, index] for values in self.parameters(context.smoothing))
+        return {"mean": mean, "deviation": np.sqrt(variance)}
+
+    def status(self, table: Table) -> Ints:
+        block, (low, high) = self.read(table), self._usual_range
+        outside = (block < low) | (block > high)
+        return np.where(outside, Status.OUT_OF_RANGE, np.isnan(block)).astype(np.int8)
+
+    def usual_shares(self, class_counts: Floats) -> Floats:
+        shares = super().usual_shares(class_counts)
+        shares[Status.OUT_OF_RANGE] = _USUAL_REACH**-2  # Chebyshev's bound, for any distribution
+        return shares
+
+    @property
+    def _usual_range(self) -> tuple[Floats, Floats]:
+        mean, variance = moments.overall(self.stats)
+        return mean - _USUAL_REACH * np.sqrt(variance), mean + _USUAL_REACH * np.sqrt(variance)
 
 
 class Bells(Evidence):
@@ -86,6 +131,9 @@ class Bells(Evidence):
 
     def add(self, block: Floats, scores: Floats) -> bool:
         return _add(block, self.table, self.barred, self.far, scores)
+
+    def explain(self, block: Floats, places: Ints, out: Floats) -> bool:
+        return _explain(block, self.table, self.barred, self.far, places, out)
 
 
 @inline
@@ -117,6 +165,14 @@ def _log_ratio(cell: float, table: Floats, j: int, k: int, rival: int) -> Lanes:
     z_gap = _bounded(distance * (scale - rival_scale) + (rival_mean - mean) * scale)
     z_sum = z_gap + _bounded(distance * rival_scale * splat(2.0))
     return if_present(splat(cell), peak - splat(table[j, 2, rival]) - z_gap * z_sum, splat(0.0))
+
+
+@inline
+def _best(sums: Floats, row: int, barred: Floats) -> float:
+    best = splat(-np.inf)
+    for k in range(0, len(barred), LANES):
+        best = larger(best, load(sums, row * len(barred) + k) + load(barred, k))
+    return largest(best)
 
 
 @inline
@@ -157,12 +213,36 @@ def _add(block: Floats, table: Floats, barred: Floats, far: float, scores: Float
             store(sums, k + 2 * classes, c)
             store(sums, k + 3 * classes, d)
         for row in range(min(STRIP, len(block) - top)):
-            best = splat(-np.inf)
-            for k in range(0, classes, LANES):
-                best = larger(best, load(sums, row * classes + k) + load(barred, k))
-            if largest(best) < -far:
+            if _best(sums, row, barred) < -far:
                 _rescore(strip, row, table, barred, sums)
             for k in range(0, classes, LANES):
                 at = (top + row) * classes + k
                 store(scores, at, load(scores, at) + load(sums, row * classes + k))
+    return True
+
+
+@kernel
+def _explain(
+    block: Floats, table: Floats, barred: Floats, far: float, places: Ints, out: Floats
+) -> bool:
+    width, _, classes = table.shape
+    _, n_terms, n_classes = out.shape
+    strip, sums = np.zeros(STRIP * width), np.empty((STRIP, classes))
+    for i in range(len(block)):
+        row = i % STRIP
+        if row == 0 and load_strip(block, i, -FINITE, FINITE, strip) == INVALID:
+            return False
+        for k in range(0, classes, LANES):
+            total = splat(0.0)
+            for j in range(width):
+                term = _log_density(strip[row * width + j], _bell(table, j, k))
+                store_first(out, (i * n_terms + places[j]) * n_classes + k, term, n_classes - k)
+                total = total + term
+            store(sums, row * classes + k, total)
+        if _best(sums, row, barred) < -far:
+            rival = _rescore(strip, row, table, barred, sums)
+            for k in range(0, classes, LANES):
+                for j in range(width):
+                    term = _log_ratio(strip[row * width + j], table, j, k, rival)
+                    store_first(out, (i * n_terms + places[j]) * n_classes + k, term, n_classes - k)
     return True

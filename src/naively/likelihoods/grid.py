@@ -3,14 +3,21 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import pairwise
+from typing import Any
 
 import numpy as np
 
 from naively.arrays import Floats, Ints
+from naively.columns.schema import Schema
 from naively.columns.table import Table
+from naively.columns.values import ColumnType, spell
 from naively.compute.jit import kernel
-from naively.likelihoods.base import FINITE
+from naively.likelihoods.base import FINITE, Status
+from naively.likelihoods.context import Context
 from naively.likelihoods.tallies import FIRST, MISSING, Tallies
+
+_SHOWN_BINS = 8
 
 
 @dataclass(eq=False)
@@ -25,13 +32,27 @@ class Gridded(Tallies):
         return bin_counts(self.edges)
 
     def read(self, table: Table) -> Ints:
-        codes = np.empty((table.n_rows, len(self.columns)), np.int32)
-        if not find_bins(table.numbers(self.columns), self.edges, codes):
+        codes, places = (
+            np.empty((table.n_rows, len(self.columns)), np.int32),
+            np.arange(len(self.columns)),
+        )
+        if not find_bins(table.numbers(self.columns), self.edges, places, codes):
             self.refuse(table)
         return codes
 
-    def log_base(self, table: Table) -> Floats:
+    def log_base(self, table: Table, context: Context) -> Floats:
         return log_bin_shapes(table.numbers(self.columns), self.edges, self.tails)
+
+    def describe(self, index: int, schema: Schema, context: Context) -> dict[str, Any]:
+        return describe_bins(self, index, self.edges[index], schema, context)
+
+    def status(self, table: Table) -> Ints:
+        return range_status(table.numbers(self.columns), self.edges, self.tails)
+
+    def usual_shares(self, class_counts: Floats) -> Floats:
+        shares = super().usual_shares(class_counts)
+        shares[Status.OUT_OF_RANGE] = outer_shares(self, np.arange(len(self.columns)), class_counts)
+        return shares
 
     def is_sound(self) -> bool:
         return grid_is_sound(self.edges, self.tails, len(self.columns)) and super().is_sound()
@@ -69,6 +90,43 @@ def log_bin_shapes(block: Floats, edges: Floats, tails: Floats) -> Floats:
     return total
 
 
+def range_status(block: Floats, edges: Floats, tails: Floats) -> Ints:
+    """Mark missing cells, and those well beyond the values that the layout came from."""
+    last = edges[np.arange(len(edges)), bin_counts(edges) - 2]
+    outside = (block < edges[:, 0] - 2.2 * tails[:, 0]) | (block > last + 2.2 * tails[:, 1])
+    return np.where(outside, Status.OUT_OF_RANGE, np.isnan(block)).astype(np.int8)
+
+
+def outer_shares(family: Tallies, terms: Ints, class_counts: Floats) -> Floats:
+    outer = (
+        family.stats[:, family.starts[terms] + FIRST]
+        + family.stats[:, family.starts[terms + 1] - 1]
+    )
+    return outer.sum(axis=0) / class_counts.sum()
+
+
+def bin_names(edges: Floats, column_type: ColumnType) -> list[str]:
+    if column_type == "boolean" and len(edges) == 1 and 0 <= edges[0] < 1:
+        return ["False", "True"]
+    cuts = [spell(float(f"{edge:.6g}"), column_type) for edge in edges]
+    inner = [f"{low} to {high}" for low, high in pairwise(cuts)]
+    return [f"up to {cuts[0]}", *inner, f"above {cuts[-1]}"]
+
+
+def describe_bins(
+    family: Tallies, term: int, edges: Floats, schema: Schema, context: Context
+) -> dict[str, Any]:
+    """Describe a column's bins. A fine grid is shown in a few ranges of about equal weight."""
+    table, edges = family.cell_table(term, context), edges[np.isfinite(edges)]
+    if family.kind_of(term) == "kde" and len(edges) >= _SHOWN_BINS:
+        below = np.cumsum(table["counts"].sum(axis=0))
+        cuts = np.searchsorted(below, np.arange(1, _SHOWN_BINS) / _SHOWN_BINS * below[-1])
+        cuts = np.unique(np.minimum(cuts, len(edges) - 1))
+        table = {k: np.add.reduceat(v, np.append(0, cuts + 1), axis=1) for k, v in table.items()}
+        edges = edges[cuts]
+    return {"edges": edges, "values": bin_names(edges, schema.type(family.columns[term]))} | table
+
+
 def grid_is_sound(edges: Floats, tails: Floats, n_columns: int) -> bool:
     longest = edges.shape[1]
     return bool(
@@ -83,8 +141,8 @@ def grid_is_sound(edges: Floats, tails: Floats, n_columns: int) -> bool:
 
 
 @kernel
-def find_bins(block: Floats, edges: Floats, codes: Ints) -> bool:
-    """Fill the first columns of `codes`, by a binary search with no branch to mispredict."""
+def find_bins(block: Floats, edges: Floats, places: Ints, codes: Ints) -> bool:
+    """Fill the columns `places` of `codes`, by a binary search with no branch to mispredict."""
     rows, width = block.shape
     cells, found = np.empty(128), np.empty(128, np.uint32)
     infinite = False
@@ -101,5 +159,6 @@ def find_bins(block: Floats, edges: Floats, codes: Ints) -> bool:
                 step = np.uint32(step >> np.uint32(1))
             for i in range(size):
                 infinite |= abs(cells[i]) > FINITE
-                codes[np.uintp(top + i), j] = MISSING if np.isnan(cells[i]) else found[i] + FIRST
+                code = MISSING if np.isnan(cells[i]) else found[i] + FIRST
+                codes[np.uintp(top + i), np.uintp(places[j])] = code
     return not infinite

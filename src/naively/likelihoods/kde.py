@@ -8,7 +8,8 @@ import numpy as np
 from naively.arrays import Floats, Ints
 from naively.columns.quantiles import equal_frequency_edges, weigh_column
 from naively.columns.table import Table
-from naively.likelihoods.base import COUNTABLE, Options, Smoothing
+from naively.likelihoods.base import COUNTABLE, Options
+from naively.likelihoods.context import Smoothing
 from naively.likelihoods.grid import Gridded, pack_grid
 
 _EVEN_EDGES = 384

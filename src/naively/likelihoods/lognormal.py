@@ -1,12 +1,15 @@
 """Positive numbers whose logarithm is normally distributed."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
 from naively.arrays import Floats
+from naively.columns.schema import Schema
 from naively.columns.table import Table
 from naively.likelihoods.base import FINITE
+from naively.likelihoods.context import Context
 from naively.likelihoods.gaussian import Gaussian
 
 
@@ -26,5 +29,8 @@ class Lognormal(Gaussian):
     def bounds(self) -> tuple[float, float]:
         return -FINITE, FINITE
 
-    def log_base(self, table: Table) -> Floats:
+    def log_base(self, table: Table, context: Context) -> Floats:
         return -np.nansum(self.read(table), axis=1)
+
+    def describe(self, index: int, schema: Schema, context: Context) -> dict[str, Any]:
+        return {f"{k} of the log": v for k, v in super().describe(index, schema, context).items()}

@@ -97,6 +97,14 @@ def _level_constant_columns(rest: Floats, doubtful: Bools) -> Bools:
     return constant
 
 
+def recentred(stats: Floats) -> Floats:
+    """Move each origin to its mean. Left as they are, the origins spell out a training row."""
+    moved = stats.copy()
+    moved[:, ORIGIN] += stats[:, MEAN]
+    moved[:, MEAN] += stats[:, ORIGIN] - moved[:, ORIGIN]
+    return moved
+
+
 def by_class(stats: Floats) -> tuple[Floats, Floats]:
     """Return the mean and the variance in each class."""
     return stats[:, ORIGIN] + stats[:, MEAN], _ratio(stats[:, SQUARES], stats[:, WEIGHT])

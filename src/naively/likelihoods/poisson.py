@@ -1,12 +1,15 @@
 """Counts of events, each column with its own rate."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
 from naively.arrays import Floats
+from naively.columns.schema import Schema
 from naively.columns.table import Table
-from naively.likelihoods.base import Context, Evidence, Smoothing
+from naively.likelihoods.context import Context, Smoothing
+from naively.likelihoods.evidence import Evidence
 from naively.likelihoods.linear import Linear, relative
 from naively.likelihoods.sums import SUMS, Sums
 
@@ -25,13 +28,17 @@ class Poisson(Sums):
     def evidence(self, context: Context) -> Evidence:
         events, rows = self._smoothed(context.class_counts, context.smoothing)
         log_rates = np.log(np.where(events > 0, events, 1.0) / rows)
-        evidence = Linear(self, relative(log_rates, context), -events / rows)
+        evidence = Linear(self, context, relative(log_rates, context), -events / rows)
         if not events.all():
-            evidence.vetoes = Linear(self, (events == 0).astype(np.float64))
+            evidence.vetoes = Linear(self, context, (events == 0).astype(np.float64))
         return evidence
 
-    def log_base(self, table: Table) -> Floats:
+    def log_base(self, table: Table, context: Context) -> Floats:
         from scipy.special import gammaln
 
         counts = table.numbers(self.columns).astype(np.float64)
         return -np.nansum(gammaln(counts + 1), axis=1)
+
+    def describe(self, index: int, schema: Schema, context: Context) -> dict[str, Any]:
+        events, rows = self._smoothed(context.class_counts, context.smoothing)
+        return {"rate": events[:, index] / rows[:, index]}

@@ -7,7 +7,7 @@ from naively.compute.jit import inline
 
 STRIP = 4
 CLEAN, HAS_GAPS, INVALID = 0, 1, 2
-_FARTHEST = 1e300  # leaves room to multiply by a log probability
+FARTHEST = 1e300  # leaves room to multiply by a log probability
 
 
 @inline
@@ -16,7 +16,7 @@ def load_strip(block: Floats, top: int, low: float, high: float, strip: Floats) 
     width = block.shape[1]
     cells = block.reshape(-1)
     first, size = np.uintp(top * width), min(STRIP, len(block) - top) * width
-    floor, ceiling = max(low, -_FARTHEST), min(high, _FARTHEST)
+    floor, ceiling = max(low, -FARTHEST), min(high, FARTHEST)
     unusual = False
     for t in range(size):
         strip[t] = cell = np.float64(cells[first + np.uintp(t)])

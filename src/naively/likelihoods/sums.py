@@ -1,7 +1,7 @@
 """The families that keep each class's column sums, and whose evidence is linear in the cells."""
 
 from dataclasses import dataclass
-from typing import ClassVar
+from typing import Any, ClassVar
 
 import numpy as np
 
@@ -9,7 +9,7 @@ from naively.arrays import Floats, Ints
 from naively.columns.sparse import Csr, SparseTable
 from naively.columns.table import Table
 from naively.compute.jit import inline, kernel
-from naively.likelihoods.base import Likelihood
+from naively.likelihoods.base import Likelihood, separation
 
 SUMS, GAPS = range(2)  # the planes of the statistics; GAPS is the weight of the missing cells
 NO_THRESHOLDS: Floats = np.empty(0)
@@ -35,9 +35,25 @@ class Sums(Likelihood):
         return True
 
     def read(self, table: Table) -> Floats | Csr:
-        if type(table) is SparseTable and self.zero_adds_nothing and not table.schema.missing:
+        if type(table) is SparseTable and self._stays_sparse(table):
             return table.entries(self.columns, merged=len(self.cuts) > 0)
         return table.numbers(self.columns)
+
+    def terms(self, table: Table | None = None) -> list[tuple[int, ...]]:
+        if type(table) is SparseTable and self._stays_sparse(table):
+            return [tuple(self.columns.tolist())]
+        return super().terms()
+
+    def importances(self, evidence: Any, class_counts: Floats) -> Floats:
+        gain = separation(
+            self.stats[:, SUMS], evidence.slopes[:, : len(class_counts)].T, class_counts
+        )
+        if len(evidence.intercepts):
+            gain += separation(self.present(class_counts), evidence.intercepts, class_counts)
+        return gain
+
+    def _stays_sparse(self, table: Table) -> bool:
+        return self.zero_adds_nothing and not table.schema.missing
 
     def count(self, block: Floats | Csr, labels: Ints, weights: Floats) -> bool:
         low, high = self.bounds

@@ -12,10 +12,13 @@ from functools import cached_property
 import numpy as np
 
 from naively.arrays import Floats, Ints
-from naively.compute.jit import kernel
-from naively.compute.lanes import LANES, class_last, load, splat, store
+from naively.columns.table import Table
+from naively.compute.jit import inline, kernel
+from naively.compute.lanes import LANES, class_last, load, splat, store, store_first
 from naively.errors import InputError
-from naively.likelihoods.base import FINITE, Block, Context, Evidence, Likelihood, Smoothing
+from naively.likelihoods.base import FINITE, Likelihood, Status, separation, shares_of
+from naively.likelihoods.context import Context, Smoothing
+from naively.likelihoods.evidence import Block, Evidence
 
 UNSEEN, MISSING, FIRST = range(3)  # the codes of real cells start at FIRST
 MAX_COUNTS = 1 << 27
@@ -31,6 +34,11 @@ class Tallies(Likelihood):
     @abstractmethod
     def log_probabilities(self, term: int, smoothing: Smoothing) -> tuple[Floats, Floats | None]:
         """Return the evidence of a term's real cells and its vetoes, as (classes, cells)."""
+
+    @cached_property
+    def named(self) -> Ints:
+        """The terms whose cells are categories, which can be unseen."""
+        return np.arange(len(self.columns))
 
     @cached_property
     def starts(self) -> Ints:
@@ -65,6 +73,25 @@ class Tallies(Likelihood):
             evidence.vetoes = Lookup.of([0 * logs if v is None else v for logs, v in terms])
         return evidence
 
+    def importances(self, evidence: "Lookup", class_counts: Floats) -> Floats:
+        gains, own = np.zeros(len(self.sizes)), evidence.starts
+        for term, (first, last) in enumerate(_pairs(self.starts)):
+            size = min(last - first, own[term + 1] - own[term])
+            table = evidence.table[own[term] : own[term] + size, : len(class_counts)].T
+            gains[term] = separation(self.stats[:, first : first + size], table, class_counts).sum()
+        return gains
+
+    def cell_table(self, term: int, context: Context) -> dict[str, Floats]:
+        probabilities = shares_of(*self.log_probabilities(term, context.smoothing))
+        return {"counts": self.counts(term), "probabilities": probabilities}
+
+    def status(self, table: Table) -> Ints:
+        codes = self.query(table)[:, : len(self.columns)]
+        slots = np.where(codes < np.diff(self.starts)[: len(self.columns)], codes, UNSEEN)
+        is_named = np.isin(np.arange(len(self.columns)), self.named)
+        unseen = ~self.stats.any(axis=0)[self.starts[: len(self.columns)] + slots] & is_named
+        return np.where(codes == MISSING, Status.MISSING, unseen * Status.UNSEEN).astype(np.int8)
+
     def _spread_out(self, starts: Ints) -> Floats:
         """Copy the statistics into a layout in which some terms have more slots."""
         check_room(len(self.stats), int(starts[-1]))
@@ -89,6 +116,10 @@ class Lookup(Evidence):
 
     def add(self, block: Ints, scores: Floats) -> bool:
         _look_up(block, self.starts, self.table, scores)
+        return True
+
+    def explain(self, block: Ints, places: Ints, out: Floats) -> bool:
+        _explain(block, self.starts, self.table, places, out)
         return True
 
 
@@ -117,16 +148,30 @@ def tally(codes: Ints, starts: Ints, labels: Ints, weights: Floats, stats: Float
                 stats[c, np.uintp(starts[t] + codes[i, t])] += weight
 
 
+@inline
+def _slot(code: int, starts: Ints, term: int) -> int:
+    return starts[term] + (code if starts[term] + code < starts[term + 1] else UNSEEN)
+
+
 @kernel
 def _look_up(codes: Ints, starts: Ints, table: Floats, scores: Floats) -> None:
     classes, terms = table.shape[1], codes.shape[1]
     places = np.empty(terms, np.intp)
     for i in range(len(codes)):
         for t in range(terms):
-            slot = starts[t] + codes[i, t]
-            places[t] = (slot if slot < starts[t + 1] else starts[t]) * classes
+            places[t] = _slot(codes[i, t], starts, t) * classes
         for k in range(0, classes, LANES):
             total = splat(0.0)
             for t in range(terms):
                 total = total + load(table, places[t] + k)
             store(scores, i * classes + k, load(scores, i * classes + k) + total)
+
+
+@kernel
+def _explain(codes: Ints, starts: Ints, table: Floats, places: Ints, out: Floats) -> None:
+    classes, (_, n_terms, n_classes) = table.shape[1], out.shape
+    for i in range(len(codes)):
+        for t in range(codes.shape[1]):
+            for k in range(0, classes, LANES):
+                term = load(table, _slot(codes[i, t], starts, t) * classes + k)
+                store_first(out, (i * n_terms + places[t]) * n_classes + k, term, n_classes - k)

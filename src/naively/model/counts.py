@@ -1,4 +1,7 @@
-"""Everything that is counted, and the one way to count a table on several threads."""
+"""Everything that is counted, and the one way to count a table on several threads.
+
+The order of the additions depends on the input alone, so any number of threads gives the same bits.
+"""
 
 from dataclasses import dataclass
 from functools import reduce
@@ -9,11 +12,11 @@ from naively.arrays import Floats, Ints
 from naively.columns.labels import SKIP
 from naively.columns.table import Table
 from naively.compute.jit import kernel
-from naively.compute.threads import spans, spread, thread_count
+from naively.compute.threads import ahead, spans, spread, thread_count
 from naively.likelihoods.base import Likelihood, reduced
 
 _MOST_PARTS = 16
-_INPUT_PER_COPY = 32  # the parts' own statistics take at most this fraction of the input's size
+_FEW_BYTES = 1 << 16
 
 
 @dataclass(eq=False, slots=True)
@@ -23,7 +26,7 @@ class Counts:
 
     @property
     def nbytes(self) -> int:
-        return sum(likelihood.stats.nbytes for likelihood in self.likelihoods)
+        return sum(part.stats.nbytes for part in self.likelihoods if not part.in_order)
 
     def blank(self, n_classes: int) -> "Counts":
         return Counts(np.zeros(n_classes), [part.blank(n_classes) for part in self.likelihoods])
@@ -35,69 +38,107 @@ class Counts:
     def minus(self, other: "Counts") -> "Counts":
         class_counts = reduced(self.class_counts, other.class_counts)
         pairs = zip(self.likelihoods, other.likelihoods, strict=True)
-        likelihoods = [a.minus(b).compacted() for a, b in pairs]
-        for likelihood in likelihoods:
+        rest = Counts(class_counts, [a.minus(b) for a, b in pairs]).compacted()
+        for likelihood in rest.likelihoods:
             likelihood.check_totals(class_counts)
-        return Counts(class_counts, likelihoods)
+        return rest
+
+    def compacted(self) -> "Counts":
+        return Counts(self.class_counts, [part.compacted() for part in self.likelihoods])
 
     def selected(self, classes: Ints) -> "Counts":
         """Return a copy with these classes, in this order. `SKIP` adds an empty class."""
 
         def pick(values: Floats) -> Floats:
-            picked = values[classes]
-            picked[classes == SKIP] = 0.0
+            picked = np.zeros((len(classes), *values.shape[1:]))
+            for place in np.flatnonzero(classes != SKIP):
+                picked[place] = values[classes[place]]
             return picked
 
         likelihoods = [part.holding(pick(part.stats)) for part in self.likelihoods]
         return Counts(pick(self.class_counts), likelihoods)
 
-    def add_few(self, table: Table, labels: Ints, weights: Floats) -> None:
-        """Count in place, at a cost that follows the rows and not the model."""
-        labels = _without_weightless(labels, weights)
-        blocks = [likelihood.read(table) for likelihood in self.likelihoods]
-        for likelihood, block in zip(self.likelihoods, blocks, strict=True):
-            if not likelihood.accepts(block):
-                likelihood.refuse(table)
-        for likelihood, block in zip(self.likelihoods, blocks, strict=True):
-            likelihood.count(block, labels, weights)
-        _count_classes(labels, weights, self.class_counts)
-
     def of(
         self, table: Table, labels: Ints, weights: Floats, n_classes: int, n_jobs: int | None
     ) -> "Counts":
-        """Count a table from nothing, in this layout.
+        """Count a table from nothing, in this layout."""
+        counts = self.blank(n_classes)
+        counts._add_many(table, _without_weightless(labels, weights), weights, n_jobs)
+        return counts
 
-        The order of the additions depends on the input alone, so any number of threads gives
-        the same bits.
-        """
-        labels, first = _without_weightless(labels, weights), self.blank(n_classes)
-        chunks = -(-table.n_rows // table.chunk_rows)
-        parts = min(_MOST_PARTS, chunks, table.nbytes // (_INPUT_PER_COPY * first.nbytes + 1))
-        parts = 1 << max(0, parts.bit_length() - 1)  # a power of two divides among most threads
+    def add(self, table: Table, labels: Ints, weights: Floats, n_jobs: int | None) -> None:
+        """Count in place, at a cost that follows the rows. If a cell is refused, nothing changes."""
+        labels = _without_weightless(labels, weights)
+        if table.nbytes > _FEW_BYTES and table.nbytes > self.nbytes // 4:
+            self._add_many(table, labels, weights, n_jobs)
+            return
+        blocks = [None if part.in_order else part.read(table) for part in self.likelihoods]
+        for likelihood, block in zip(self.likelihoods, blocks, strict=True):
+            if block is not None and not likelihood.accepts(block):
+                likelihood.refuse(table)
+        for likelihood, block in zip(self.likelihoods, blocks, strict=True):
+            if block is None:
+                _count_in_order(likelihood, table, labels, weights, n_jobs)
+            else:
+                likelihood.count(block, labels, weights)
+        _count_classes(labels, weights, self.class_counts)
+
+    def _add_many(self, table: Table, labels: Ints, weights: Floats, n_jobs: int | None) -> None:
+        """Count apart and then add, so that one pass can both check and count."""
+        places = [place for place, part in enumerate(self.likelihoods) if not part.in_order]
+        known = Counts(self.class_counts, [self.likelihoods[place] for place in places])
+        if self.class_counts.any():
+            known = known.plus(
+                known.blank(len(self.class_counts))._filled(table, labels, weights, n_jobs)
+            )
+        else:
+            known = known.blank(len(self.class_counts))._filled(table, labels, weights, n_jobs)
+        for likelihood in self.likelihoods:
+            if likelihood.in_order:
+                _count_in_order(likelihood, table, labels, weights, n_jobs)
+        for place, likelihood in zip(places, known.likelihoods, strict=True):
+            self.likelihoods[place] = likelihood
+        self.class_counts = known.class_counts
+
+    def _filled(self, table: Table, labels: Ints, weights: Floats, n_jobs: int | None) -> "Counts":
+        """Count into these blank statistics, or into a copy for each part of the rows."""
+        can_share = table.is_native and all(p.grown == Likelihood.grown for p in self.likelihoods)
+        room = table.nbytes // (32 if can_share else 4)  # for all the copies together
+        chunks, n_classes = -(-table.n_rows // table.chunk_rows), len(self.class_counts)
+        parts = min(_MOST_PARTS, chunks, room // (self.nbytes + 1))
+        if can_share and parts < 4 <= chunks:  # each thread takes its own classes instead
+            groups = _split_by_class(labels, n_classes, thread_count(n_jobs))
+            spread(lambda own: self._add_span(table, own, weights, (0, len(own))), groups, n_jobs)
+            return self
 
         def count_span(span: tuple[int, int]) -> Counts:
-            counts = self.blank(n_classes) if span[0] else first
-            counts._add_span(table, labels, weights, *span)
-            return counts
+            return (self.blank(n_classes) if span[0] else self)._add_span(
+                table, labels, weights, span
+            )
 
-        if parts < 4 <= chunks and first._can_share(table):
-            groups = _split_by_class(labels, n_classes, thread_count(n_jobs))
-            spread(lambda own: first._add_span(table, own, weights, 0, len(own)), groups, n_jobs)
-            return first
+        parts = 1 << max(0, parts.bit_length() - 1)  # a power of two divides among most threads
         row_spans = spans(0, table.n_rows, -(-table.n_rows // parts) or 1) or [(0, 0)]
         return reduce(Counts.plus, spread(count_span, row_spans, n_jobs))
 
-    def _can_share(self, table: Table) -> bool:
-        """Tell whether threads can count different classes into one copy of the statistics."""
-        fixed = all(part.grown == Likelihood.grown for part in self.likelihoods)
-        return fixed and table.is_native
-
-    def _add_span(self, table: Table, labels: Ints, weights: Floats, start: int, stop: int) -> None:
-        for rows, chunk in table.chunks(start, stop, table.chunk_rows):
+    def _add_span(
+        self, table: Table, labels: Ints, weights: Floats, span: tuple[int, int]
+    ) -> "Counts":
+        for rows, chunk in table.chunks(*span, table.chunk_rows):
             for likelihood in self.likelihoods:
                 if not likelihood.count(likelihood.read(chunk), labels[rows], weights[rows]):
                     likelihood.refuse(chunk)
             _count_classes(labels[rows], weights[rows], self.class_counts)
+        return self
+
+
+def _count_in_order(
+    likelihood: Likelihood, table: Table, labels: Ints, weights: Floats, n_jobs: int | None
+) -> None:
+    """Count on this thread while the others read ahead."""
+    pieces = [slice(*span) for span in spans(0, table.n_rows, likelihood.chunk_rows(table))]
+    blocks = ahead(lambda rows: likelihood.read(table.take(rows)), pieces, n_jobs)
+    for rows, block in zip(pieces, blocks, strict=True):
+        likelihood.count(block, labels[rows], weights[rows])
 
 
 def _without_weightless(labels: Ints, weights: Floats) -> Ints:

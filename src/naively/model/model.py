@@ -12,14 +12,14 @@ from naively.columns.schema import Schema
 from naively.columns.source import as_table
 from naively.columns.table import Table
 from naively.errors import InputError
-from naively.likelihoods.base import Smoothing
+from naively.likelihoods.context import Context, Smoothing, Tuning
 from naively.model import posterior
 from naively.model.counts import Counts
+from naively.model.decision import Decision
 from naively.model.priors import class_priors
 from naively.model.scorer import Scorer
 
 _FEW_LABELS = 32
-_FEW_BYTES = 1 << 16
 
 
 @dataclass(frozen=True)
@@ -28,7 +28,7 @@ class Settings:
 
     smoothing: Smoothing = field(default_factory=Smoothing)
     priors: Any = None
-    tie_seed: int | None = None  # None gives a tie to the first class
+    decision: Decision = field(default_factory=Decision)
     uses_priors: bool = True  # complement naive Bayes ranks classes by their evidence alone
 
 
@@ -40,6 +40,7 @@ class Model:
     classes: Array
     counts: Counts
     settings: Settings = field(default_factory=Settings)
+    tuning: Tuning | None = None
 
     def __post_init__(self) -> None:
         parts = [part.columns for part in self.counts.likelihoods]
@@ -51,7 +52,13 @@ class Model:
             self.priors()  # refuse now if they do not fit the classes
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return _unpickled, (self.schema, self.classes, self.counts, self.settings)
+        return _unpickled, (
+            self.schema,
+            self.classes,
+            self.counts.compacted(),
+            self.settings,
+            self.tuning,
+        )
 
     def table(self, X: Any) -> Table:
         return as_table(X, self.schema, self.used)
@@ -90,18 +97,16 @@ class Model:
     ) -> "Model":
         """Return a model of these rows alone, in this layout."""
         counts = self.counts.of(table, labels.codes, weights, len(labels.classes), n_jobs)
-        return Model(self.schema, labels.classes, counts, self.settings)
+        return replace(self, classes=labels.classes, counts=counts)
 
     def learn(
         self, table: Table, labels: Labels, weights: Floats = UNWEIGHTED, n_jobs: int | None = None
     ) -> "Model":
-        """Return the model with these rows added: this one, changed in place, for a few rows."""
+        """Return the model with these rows added: this one, changed, unless a class is new."""
         if labels.classes is not self.classes:
             model = self.with_classes(labels.classes)
             return model.learn(table, model.relabelled(labels), weights, n_jobs)
-        if table.nbytes > _FEW_BYTES and table.nbytes > self.counts.nbytes // 4:
-            return self.plus(self.counted(table, labels, weights, n_jobs))
-        self.counts.add_few(table, labels.codes, weights)
+        self.counts.add(table, labels.codes, weights, n_jobs)
         self.cache = {}
         return self
 
@@ -176,12 +181,30 @@ class Model:
             self, classes=classes, counts=self.counts.selected(self.class_codes(classes))
         )
 
-    def scorer(self, absolute: bool = False) -> Scorer:
-        cache = self.cache
-        if absolute not in cache:
-            priors = self.priors() if self.settings.uses_priors else np.ones(len(self.classes))
-            cache[absolute] = Scorer(self.counts, priors, self.settings.smoothing, absolute)
-        return cache[absolute]
+    def context(self, absolute: bool = False, weighted: bool = True) -> Context:
+        class_counts, priors = self.counts.class_counts, self._scoring_priors()
+        if not class_counts.any():
+            raise InputError("The model holds no rows: all of them were forgotten.")
+        # A class with no rows cannot win, unless the priors rule out all the others.
+        possible = (priors > 0) & ((class_counts > 0) | (not np.any(priors * class_counts)))
+        smoothing, tuning = self.settings.smoothing, self.tuning if weighted else None
+        if tuning is not None:
+            places = {label: place for place, label in enumerate(tuning.classes.tolist())}
+            tuning = replace(
+                tuning, classes=np.array([places.get(c, SKIP) for c in self._class_codes])
+            )
+            smoothing = tuning.smoothing(smoothing)
+        return Context(class_counts, possible, smoothing, absolute, tuning)
+
+    def scorer(self, absolute: bool = False, weighted: bool = True) -> Scorer:
+        """With `absolute`, scores are log p(row, class), and not only right between classes."""
+        cache, key = self.cache, (absolute, weighted or self.tuning is None)
+        if key not in cache:
+            cache[key] = Scorer(self.counts.likelihoods, self._scoring_priors(), self.context(*key))
+        return cache[key]
+
+    def _scoring_priors(self) -> Floats:
+        return self.priors() if self.settings.uses_priors else np.ones(len(self.classes))
 
     def probabilities(self, table: Table, n_jobs: int | None = None) -> Floats:
         out = np.empty((table.n_rows, len(self.classes)))
@@ -191,16 +214,18 @@ class Model:
         out = np.empty((table.n_rows, len(self.classes)))
         return self.scorer().fill(out, posterior.log_probabilities, table, n_jobs)
 
-    def joint_log_probabilities(self, table: Table, n_jobs: int | None = None) -> Floats:
+    def joint_log_probabilities(
+        self, table: Table, n_jobs: int | None = None, weighted: bool = True
+    ) -> Floats:
         def finish(scores: Floats, bias: Floats, out: Floats) -> None:
             rows, classes = out.shape
             np.add(scores[:rows, :classes], bias[:classes], out=out)
 
         out = np.empty((table.n_rows, len(self.classes)))
-        return self.scorer(absolute=True).fill(out, finish, table, n_jobs)
+        return self.scorer(True, weighted).fill(out, finish, table, n_jobs)
 
     def log_density(self, table: Table, n_jobs: int | None = None) -> Floats:
-        joint = self.joint_log_probabilities(table, n_jobs)
+        joint = self.joint_log_probabilities(table, n_jobs, weighted=False)
         return np.logaddexp.reduce(joint, axis=1)
 
     def predict(self, table: Table, n_jobs: int | None = None) -> Array:
@@ -208,21 +233,17 @@ class Model:
 
     def winners(self, table: Table, n_jobs: int | None = None) -> Ints:
         """Return the position of each row's predicted class."""
-        if self.settings.tie_seed is not None:
+        if not self.settings.decision.is_plain:
             return self.decide(self.probabilities(table, n_jobs))
         out = np.empty(table.n_rows, np.intp)
         return self.scorer().fill(out, posterior.likeliest, table, n_jobs)
 
     def decide(self, probabilities: Floats) -> Ints:
         """Do as `winners`, from the probabilities."""
-        if self.settings.tie_seed is None:
-            return probabilities.argmax(axis=1)
-        tied = probabilities >= probabilities.max(axis=1, keepdims=True) * (1 - 1e-12)
-        draws = np.random.default_rng(self.settings.tie_seed).random(tied.shape)
-        return np.where(tied, draws, -1.0).argmax(axis=1)
+        return self.settings.decision.choose(probabilities, self.classes)
 
 
-def _unpickled(schema: Schema, classes: Array, counts: Counts, settings: Settings) -> Model:
+def _unpickled(schema: Schema, classes: Array, counts: Counts, *rest: Any) -> Model:
     if not counts.class_counts.flags.writeable:  # joblib can map arrays read-only
         counts = counts.selected(np.arange(len(classes)))
-    return Model(schema, classes, counts, settings)
+    return Model(schema, classes, counts, *rest)

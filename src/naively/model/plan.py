@@ -52,7 +52,8 @@ def plan_likelihoods(
         options = {
             p: kind.options for p, kind in given.items() if kind.name == name and kind.options
         }
-        likelihoods.append(KINDS[name].plan(columns, options, table, weights).blank(0))
+        for own in columns[:, None] if KINDS[name].in_order else [columns]:
+            likelihoods.append(KINDS[name].plan(own, options, table, weights).blank(0))
     return likelihoods
 
 

@@ -1,41 +1,32 @@
-"""Add up the evidence for rows."""
+"""Add up the evidence for rows, or list it term by term."""
 
 from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
-from naively.arrays import Array, Floats
+from naively.arrays import Array, Floats, Ints
 from naively.columns.table import CHUNK_CELLS, Table
 from naively.compute.lanes import class_last
 from naively.compute.threads import spans, spread
-from naively.errors import InputError
-from naively.likelihoods.base import Context, Smoothing
+from naively.likelihoods.base import Likelihood
+from naively.likelihoods.context import Context
+from naively.likelihoods.evidence import blank_scores
 from naively.likelihoods.strips import STRIP
-from naively.model.counts import Counts
 
 _MOST_PARTS = 16
 
 
 class Scorer:
-    """The scoring tables of one state of a model.
+    """The scoring tables of one state of a model."""
 
-    With `absolute`, the scores are log p(row, class). Without, they may be off by any amount
-    that all classes share, which lets the families keep more precision.
-    """
-
-    def __init__(
-        self, counts: Counts, priors: Floats, smoothing: Smoothing, absolute: bool
-    ) -> None:
-        has_rows = counts.class_counts > 0
-        if not has_rows.any():
-            raise InputError("The model holds no rows: all of them were forgotten.")
-        # A class with no rows cannot win, unless the priors rule out all the others.
-        possible = has_rows & (priors > 0) if np.any(priors[has_rows]) else priors > 0
-        context = Context(counts.class_counts, possible, smoothing, absolute)
-        self.absolute, self.n_classes = absolute, len(priors)
-        self.log_prior = np.log(priors, where=possible, out=np.full(len(priors), -np.inf))
-        self.parts = [(family, family.evidence(context)) for family in counts.likelihoods]
+    def __init__(self, likelihoods: list[Likelihood], priors: Floats, context: Context) -> None:
+        self.context, self.n_classes = context, len(priors)
+        self.parts = [(family, family.evidence(context)) for family in likelihoods]
+        self.log_prior = np.log(priors, where=context.possible, out=np.full(len(priors), -np.inf))
+        self.log_prior += sum(evidence.offset for _, evidence in self.parts)
+        if context.tuning is not None:
+            self.log_prior += context.tuning.class_offsets()
         self.bias = class_last(sum((e.bias for _, e in self.parts), self.log_prior), -np.inf)
         self.has_vetoes = any(evidence.vetoes for _, evidence in self.parts)
 
@@ -45,21 +36,15 @@ class Scorer:
         """Score each chunk of rows, and let `finish(scores, bias, out)` write its answer."""
         if table.n_rows <= STRIP:
             finish(self.scores(table), self.bias, out)
-            return out
-        longest = max(STRIP, min(table.chunk_rows, CHUNK_CELLS // len(self.bias)))
-
-        def fill_span(span: tuple[int, int]) -> None:
-            for rows, chunk in table.chunks(*span, longest):
-                finish(self.scores(chunk), self.bias, out[rows])
-
-        spread(
-            fill_span, spans(0, table.n_rows, max(longest, table.n_rows // _MOST_PARTS + 1)), n_jobs
-        )
+        else:
+            self._in_chunks(
+                lambda rows, chunk: finish(self.scores(chunk), self.bias, out[rows]), table, n_jobs
+            )
         return out
 
     def scores(self, table: Table) -> Floats:
         """Return the evidence without the bias, padded to whole strips and vectors."""
-        scores = np.zeros((table.n_rows + -table.n_rows % STRIP, len(self.bias)))
+        scores = blank_scores(table.n_rows, self.n_classes)
         vetoes = np.zeros_like(scores) if self.has_vetoes else scores
         for family, evidence in self.parts:
             block = family.query(table)
@@ -68,17 +53,50 @@ class Scorer:
             if evidence.vetoes:
                 evidence.vetoes.add(block, vetoes)
                 vetoes[:, : self.n_classes] += evidence.vetoes.bias
-            if self.absolute:
-                scores[: table.n_rows].T[:] += family.log_base(table)
+            if self.context.absolute:
+                scores[: table.n_rows].T[:] += family.log_base(table, self.context)
         if self.has_vetoes:
-            self._rule_out(scores, vetoes)
+            scores[:, : self.n_classes][self._ruled_out(vetoes[:, : self.n_classes])] = -np.inf
         return scores
 
-    def _rule_out(self, scores: Floats, vetoes: Floats) -> None:
+    def terms(self, table: Table, places: list[Ints], n_jobs: int | None) -> Floats:
+        """Return the evidence as (rows, terms, classes). `places` orders each family's terms."""
+        out = np.empty((table.n_rows, sum(map(len, places)), self.n_classes))
+
+        def explain(rows: slice, chunk: Table) -> None:
+            vetoes = np.zeros_like(out[rows]) if self.has_vetoes else out[rows]
+            for (family, evidence), own in zip(self.parts, places, strict=True):
+                block = family.query(chunk)
+                if not evidence.explain(block, own, out[rows]):
+                    family.refuse(chunk)
+                if evidence.vetoes:
+                    evidence.vetoes.explain(block, own, vetoes)
+            if self.has_vetoes:  # a class is out at each term that vetoes it more than a survivor
+                ruled_out = self._ruled_out(vetoes.sum(axis=1))
+                survivor = vetoes[np.arange(len(vetoes)), :, ruled_out.argmin(axis=1)]
+                out[rows][ruled_out[:, None] & (vetoes > survivor[..., None])] = -np.inf
+
+        self._in_chunks(explain, table, n_jobs)
+        return out
+
+    def _in_chunks(
+        self, work: Callable[[slice, Table], Any], table: Table, n_jobs: int | None
+    ) -> None:
+        lengths = [family.chunk_rows(table) for family, _ in self.parts]
+        longest = max(STRIP, min([CHUNK_CELLS // len(self.bias), *lengths]))
+
+        def work_on_span(span: tuple[int, int]) -> None:
+            for rows, chunk in table.chunks(*span, longest):
+                work(rows, chunk)
+
+        spread(
+            work_on_span,
+            spans(0, table.n_rows, max(longest, table.n_rows // _MOST_PARTS + 1)),
+            n_jobs,
+        )
+
+    def _ruled_out(self, vetoes: Floats) -> Array:
         """Take the limit as alpha goes to 0: only the classes with the fewest vetoes are left."""
-        vetoes[:, self.bias == -np.inf] = np.inf
-        if self.absolute:
-            scores[vetoes > 0] = -np.inf
-        else:
-            fewest = vetoes.min(axis=1, keepdims=True)
-            scores[vetoes > fewest + 1e-12 * np.abs(fewest)] = -np.inf
+        vetoes = np.where(self.context.possible, vetoes, np.inf)
+        fewest = 0.0 if self.context.absolute else vetoes.min(axis=1, keepdims=True)
+        return vetoes > fewest + 1e-12 * np.abs(fewest)

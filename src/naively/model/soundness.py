@@ -7,7 +7,8 @@ import numpy as np
 from naively.arrays import Array
 from naively.columns.schema import MAX_COLUMNS, Schema
 from naively.columns.values import ColumnType
-from naively.likelihoods.base import Likelihood, Smoothing
+from naively.likelihoods.base import Likelihood
+from naively.likelihoods.context import Smoothing
 from naively.model.model import Model
 from naively.model.priors import checked_priors
 
@@ -23,7 +24,18 @@ def check_sound(model: Model) -> None:
         _require(_likelihood_is_sound(likelihood, model), f"the {likelihood.kind} statistics")
     _require(_smoothing_is_sound(model.settings.smoothing, model.schema.width), "the smoothing")
     checked_priors(model.settings.priors, must_sum_to_one=False)
-    np.random.default_rng(model.settings.tie_seed)
+    if (tuning := model.tuning) is not None:
+        _require(
+            _are_finite(tuning.offsets) and tuning.offsets.shape == (len(tuning.classes),),
+            "the offsets",
+        )
+        _require(len(tuning.classes) > 0 and 0 < tuning.scale < np.inf, "the offsets")
+        for part in model.counts.likelihoods:
+            fits = part.weights.shape == part.weights_shape(len(tuning.classes))
+            _require(
+                fits and np.all(np.abs(part.weights) < 1e30) and _are_finite(part.weights),
+                "the weights",
+            )
 
 
 def _require(sound: object, part: str) -> None:

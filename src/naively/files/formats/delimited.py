@@ -158,4 +158,4 @@ def _find_separator(head: str, options: ReadOptions) -> str:
 
     lines = head[: max(1 << 14, len(first_line) * 4)].replace("\0", "").rpartition("\n")[0] or head
     dialect = Sniffer().sniff(lines, delimiters=present)
-    return str(dialect and dialect.delimiter or present[0])
+    return str((dialect and dialect.delimiter) or present[0])

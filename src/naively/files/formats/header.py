@@ -35,7 +35,7 @@ def find_header(rows: Sequence[Sequence[str]], name: str, options: ReadOptions) 
 
     def likeness(index: int) -> tuple[int, bool]:
         """A title or a note is shorter than the table's rows, or is mostly empty cells."""
-        is_full = filled[index] > usual / 2 or not options.header and filled[index] > 1
+        is_full = filled[index] > usual / 2 or (not options.header and filled[index] > 1)
         fits = filled[index] >= usual or (len(rows[index]) >= width and is_full)
         return len(expected.intersection(map(folded, rows[index]))) * is_full, fits
 

@@ -1,0 +1,98 @@
+"""What a model has learned, in words and tables."""
+
+from typing import Any
+
+from naively.display.text import aligned, amount, decimal, printable
+
+_MOST_CLASSES = 8
+_MOST_COLUMNS = 40
+_MOST_VALUES = 12
+_MOST_PAIRS = 10
+_STATISTICS = (
+    "mean",
+    "deviation",
+    "mean of the log",
+    "deviation of the log",
+    "rate",
+    "total",
+    "share",
+)
+
+
+def describe_summary(summary: dict[str, Any]) -> str:
+    """`summary` is `Summary.to_dict()`."""
+    classes, columns = summary["classes"], summary["columns"][:_MOST_COLUMNS]
+    form = "tuned" if summary["tuned"] else "textbook"
+    blocks = [
+        f"{summary['estimator']}, {form}: {amount(sum(summary['class_counts']))} rows, {summary['n_columns']:,} columns."
+    ]
+    if summary["decision"]:
+        blocks[0] += printable(
+            " It decides by " + ", ".join(f"{k} {v}" for k, v in summary["decision"].items()) + "."
+        )
+    priors = zip(classes, summary["class_counts"], summary["priors"], strict=True)
+    blocks.append(
+        aligned(
+            [
+                ("class", "rows", "prior"),
+                *((printable(c, 40), amount(n), decimal(p)) for c, n, p in priors),
+            ][:101],
+            "<>",
+        )
+    )
+    listed = [
+        (printable(c["name"], 50), c["kind"], decimal(c["importance"]), decimal(c["weight"]))
+        for c in columns
+    ]
+    listed += [
+        (
+            printable(" & ".join(p["columns"]), 50),
+            "pair",
+            decimal(p["importance"]),
+            decimal(p["weight"]),
+        )
+        for p in summary["pairs"][:_MOST_PAIRS]
+    ]
+    blocks.append(aligned([("term", "kind", "importance", "weight"), *listed], "<<>"))
+    blocks += [_column(column, classes) for column in columns if column["kind"] != "ignore"]
+    cut = (
+        len(summary["columns"]) > _MOST_COLUMNS
+        or len(classes) > _MOST_CLASSES
+        or len(summary["pairs"]) > _MOST_PAIRS
+    )
+    return "\n\n".join(
+        blocks + ["Some columns, pairs or classes are left out here. The JSON form has more."] * cut
+    )
+
+
+def _column(column: dict[str, Any], classes: list[Any]) -> str:
+    title = f"{printable(column['name'], 50)} ({column['kind']})"
+    if "words" in column:
+        pruned = " The rarest were pruned." * column["pruned"]
+        words = [
+            (printable(c, 30), ", ".join(own[:12]))
+            for c, own in zip(classes, column["words"], strict=True)
+        ]
+        return f"{title}: {column['tokens']:,} tokens.{pruned} The most telling:\n{aligned(words[:100], '<', '  ')}"
+    shown = range(min(len(classes), _MOST_CLASSES))
+    rows = [
+        (name, *(_number(column[name][k]) for k in shown)) for name in _STATISTICS if name in column
+    ]
+    for v, value in enumerate(column.get("values", ())[:_MOST_VALUES]):
+        cells = (
+            f"{amount(column['counts'][k][v])} ({decimal(column['probabilities'][k][v])})"
+            for k in shown
+        )
+        rows.append((printable(value, 40), *cells))
+    if any(column["missing"]):
+        rows.append(("(missing)", *(amount(column["missing"][k]) for k in shown)))
+    more = len(column.get("values", ())) - _MOST_VALUES
+    table = aligned([("", *(printable(classes[k], 20) for k in shown)), *rows], "<>", "  ")
+    return (
+        f"{title}{', as rows (probability)' * ('values' in column)}:\n{table}"
+        + f"\n  and {more:,} more values" * (more > 0)
+    )
+
+
+def _number(value: float | str | None) -> str:
+    return "-" if value is None else value if isinstance(value, str) else f"{value:.5g}"

@@ -1,0 +1,265 @@
+"""Why a model gave some rows their probabilities."""
+
+import copy
+from collections.abc import Iterator, Sequence
+from functools import cached_property
+from typing import Any, Self
+
+import numpy as np
+
+from naively.arrays import Array, Bools, Floats, Ints
+from naively.columns.table import Table
+from naively.columns.values import to_level
+from naively.display.explanation import describe_rows, rows_as_html
+from naively.display.text import plain
+from naively.explain.terms import list_terms
+from naively.likelihoods.base import Status
+from naively.likelihoods.evidence import Parts
+from naively.model.decision import find_class
+from naively.model.model import Model
+
+_MOST_PRINTED = 5
+
+
+class Explanation:
+    """`prior + evidence.sum(axis=1)`, after a softmax, is `predict_proba`.
+
+    Attributes
+    ----------
+    classes : (classes,)
+    prior : (classes,)
+        The log prior. In a tuned model it includes the learned class offsets.
+    terms : list of str
+        The columns in order, then the pairs.
+    evidence : (rows, terms, classes)
+        Log likelihoods, up to an amount that all classes share.
+
+    Index it to get some of the rows, and print that.
+    """
+
+    def __init__(self, model: Model, table: Table, n_jobs: int | None = None) -> None:
+        self._scorer, self._terms, self._table = model.scorer(), list_terms(model, table), table
+        self._decision, self.schema = model.settings.decision, model.schema
+        self.classes: Array = model.classes
+        self.prior: Floats = self._scorer.log_prior.copy()
+        self.terms: list[str] = self._terms.names
+        self.evidence: Floats = self._scorer.terms(table, self._terms.places, n_jobs)
+        self.rows: Ints = np.arange(table.n_rows) + table.first_row
+
+    def __len__(self) -> int:
+        return len(self.evidence)
+
+    def __getitem__(self, rows: int | slice | Sequence[int] | Array) -> Self:
+        chosen, part = np.atleast_1d(np.arange(len(self))[rows]), copy.copy(self)
+        vars(part).clear()
+        vars(part).update({k: v for k, v in vars(self).items() if not hasattr(type(self), k)})
+        part._table, part.evidence, part.rows = (
+            self._table.take(chosen),
+            self.evidence[chosen],
+            self.rows[chosen],
+        )
+        return part
+
+    def __iter__(self) -> Iterator[Self]:
+        return (self[row] for row in range(len(self)))
+
+    @cached_property
+    def probabilities(self) -> Floats:
+        return softmax(self.prior + self.evidence.sum(axis=1))
+
+    @cached_property
+    def predicted(self) -> Ints:
+        """The position of each row's predicted class."""
+        return self._decision.choose(self.probabilities, self.classes)
+
+    @property
+    def beliefs(self) -> Floats:
+        """The probabilities at the start and after each term: (rows, 1 + terms, classes)."""
+        steps = np.concatenate(
+            [
+                np.zeros_like(self.evidence[:, :1], shape=(len(self), 1, len(self.prior))),
+                self.evidence,
+            ],
+            axis=1,
+        )
+        return softmax(self.prior + steps.cumsum(axis=1))
+
+    @property
+    def missing(self) -> Bools:
+        """Which cells were missing: (rows, terms)."""
+        return self._status == Status.MISSING
+
+    @property
+    def unseen(self) -> Bools:
+        """Which cells hold a category, or a text, that the model does not know: (rows, terms)."""
+        return self._status == Status.UNSEEN
+
+    @property
+    def known(self) -> Ints:
+        """How many of each row's cells were neither missing nor unseen."""
+        columns = [
+            place for place, term in enumerate(self._terms.columns) if not self.is_pair(place)
+        ]
+        return (~self.missing & ~self.unseen)[:, columns].sum(axis=1)
+
+    def words(self, row: int = 0, term: str | None = None) -> dict[str, Floats]:
+        """Break a text, or a sparse row, into its parts: each one's evidence for each class."""
+        found = {}
+        for place, parts, names in self[row].breakdowns():
+            if term in (None, self.terms[place]):
+                for name, evidence in zip(names(parts.ids), parts.evidence, strict=True):
+                    found[name] = found.get(name, 0.0) + evidence
+        return found
+
+    def reasons(
+        self, top: int = 3, towards: Any = None, columns: Sequence[Any] | None = None
+    ) -> Any:
+        """Return a Polars frame of each row's strongest reasons: column, value and strength.
+
+        A strength is the factor on the odds of the predicted class, or of the class `towards`,
+        against its nearest rival. `columns` limits where reasons come from.
+        """
+        from naively.explain.reasons import strongest_reasons
+
+        return strongest_reasons(self, top, towards, columns)
+
+    def to_frame(self) -> Any:
+        """Return a Polars frame with a line for each row and term, and the prior as a term."""
+        import polars as pl
+
+        evidence = np.concatenate(
+            [np.broadcast_to(self.prior, (len(self), 1, len(self.prior))), self.evidence], axis=1
+        )
+        values = np.column_stack(
+            [np.full(len(self), None), *map(self.values, range(len(self.terms)))]
+        )
+        status = np.pad(self._status, ((0, 0), (1, 0)))
+        lines = {
+            "row": self.rows.repeat(1 + len(self.terms)),
+            "term": pl.Series(["(prior)", *self.terms]).gather(
+                np.tile(np.arange(1 + len(self.terms)), len(self))
+            ),
+            "value": pl.Series(values.ravel().tolist(), dtype=pl.String),
+            "status": pl.Series(_STATUS_NAMES).gather(status.ravel()),
+        }
+        return pl.DataFrame(
+            lines | {f"evidence_{c}": evidence[..., k].ravel() for k, c in enumerate(self.classes)}
+        )
+
+    def to_dicts(self, towards: Any = None) -> list[dict[str, Any]]:
+        """Return each row as plain values, with its terms from the strongest down."""
+        return [row._described(towards) for row in self]
+
+    def __repr__(self) -> str:
+        return describe_rows(self[:_MOST_PRINTED].to_dicts(), len(self))
+
+    def _repr_html_(self) -> str:
+        return rows_as_html(self[:_MOST_PRINTED].to_dicts(), len(self))
+
+    def is_pair(self, place: int) -> bool:
+        return " & " in self.terms[place] and len(self._terms.columns[place]) == 2
+
+    def columns_of(self, place: int) -> tuple[int, ...]:
+        return self._terms.columns[place]
+
+    def values(self, place: int, rows: Ints | None = None) -> Array:
+        """Return a term's cells as text, with None for a missing one."""
+        rows = np.arange(len(self)) if rows is None else rows
+        if len(self.columns_of(place)) > 1 and not self.is_pair(place):
+            return np.full(len(rows), None)
+        cells = []
+        for position in self.columns_of(place):
+            codes, values = self._table.cells(position).take(rows).distinct()
+            cells.append(
+                np.array([to_level(v, self.schema.type(position)) for v in values], object)[codes]
+            )
+        if len(cells) == 1:
+            return cells[0]
+        return np.array(
+            [" & ".join(cell or "missing" for cell in pair) for pair in zip(*cells, strict=True)],
+            object,
+        )
+
+    def contest(self, towards: Any = None) -> tuple[Ints, Ints]:
+        """Return, for each row, the class to argue for and its nearest rival."""
+        chosen = (
+            self.predicted
+            if towards is None
+            else np.full(len(self), find_class(towards, self.classes))
+        )
+        scores = np.maximum(self.prior + self.evidence.sum(axis=1), -np.finfo(float).max)
+        scores[np.arange(len(self)), chosen] = -np.inf
+        return chosen, scores.argmax(axis=1)
+
+    def breakdowns(self) -> Iterator[tuple[int, Parts, Any]]:
+        """Yield each term that has parts: its place, the parts, and a function that names them."""
+        for (family, evidence), places in zip(self._scorer.parts, self._terms.places, strict=True):
+            if len(places) == 1 and (
+                parts := evidence.parts(family.query(self._table), len(self.classes))
+            ):
+                yield (
+                    int(places[0]),
+                    parts,
+                    lambda ids, family=family: family.part_names(ids, self.schema),
+                )
+
+    @cached_property
+    def _status(self) -> Ints:
+        status = np.zeros(self.evidence.shape[:2], np.int8)
+        for (family, _), places in zip(self._scorer.parts, self._terms.places, strict=True):
+            if len(places) >= len(family.columns):
+                status[:, places[: len(family.columns)]] = family.status(self._table)
+        return status
+
+    def _described(self, towards: Any) -> dict[str, Any]:
+        (chosen,), (rival,) = self.contest(towards)
+        terms = [
+            {
+                "term": name,
+                "value": self.values(place)[0],
+                "status": _STATUS_NAMES[self._status[0, place]],
+                "evidence": self.evidence[0, place],
+            }
+            for place, name in enumerate(self.terms)
+        ]
+
+        def ranked(items: list[dict[str, Any]]) -> list[dict[str, Any]]:
+            for item in items:
+                item["log_odds"] = log_odds = float(
+                    gap(item["evidence"][chosen], item["evidence"][rival])
+                )
+                item["direction"] = int(np.sign(log_odds))  # JSON has no infinity
+            return sorted(items, key=lambda item: -abs(item["log_odds"]))
+
+        for place, parts, names in self.breakdowns():
+            terms[place]["words"] = ranked(
+                [
+                    {"word": n, "evidence": e}
+                    for n, e in zip(names(parts.ids), parts.evidence, strict=True)
+                ]
+            )
+        return plain(
+            {
+                "row": self.rows[0],
+                "prediction": self.classes[self.predicted[0]],
+                "classes": self.classes,
+                "probabilities": self.probabilities[0],
+                "towards": self.classes[chosen],
+                "rival": self.classes[rival],
+                "prior": self.prior,
+                "terms": ranked(terms),
+            }
+        )
+
+
+_STATUS_NAMES = [status.name.lower().replace("_", " ") for status in Status]
+
+
+def softmax(scores: Floats) -> Floats:
+    odds = np.exp(scores - scores.max(axis=-1, keepdims=True))
+    return odds / odds.sum(axis=-1, keepdims=True)
+
+
+def gap(a: Floats, b: Floats) -> Floats:
+    """Subtract evidence. Two classes that are both ruled out do not differ."""
+    return np.where(a == b, 0.0, a) - np.where(a == b, 0.0, b)

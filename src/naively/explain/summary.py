@@ -1,0 +1,86 @@
+"""What a model has learned."""
+
+from typing import Any
+
+import numpy as np
+
+from naively.display.summary import describe_summary
+from naively.display.text import plain
+from naively.explain.terms import column_importances, term_importances, term_weights
+from naively.model.model import Model
+
+_MOST_DESCRIBED = 1000
+
+
+class Summary:
+    """Priors, and each column's kind, importance and learned tables. Print it, or use `to_dict`.
+
+    Only the 1,000 most important columns are listed, unless others are asked for by name.
+    """
+
+    def __init__(self, model: Model, columns: Any = None) -> None:
+        self._model, self._importances = model, column_importances(model)
+        if columns is None:
+            self._positions = np.argsort(-self._importances, kind="stable")[
+                :_MOST_DESCRIBED
+            ].tolist()
+        else:
+            self._positions = list(
+                map(model.schema.position, [columns] if isinstance(columns, str) else columns)
+            )
+
+    def to_dict(self) -> dict[str, Any]:
+        """Return plain values. Tables have one list for each class."""
+        model, weights = self._model, term_weights(self._model)
+        terms, shares = term_importances(model)
+        pairs = [
+            {
+                "columns": list(map(model.schema.title, columns)),
+                "importance": share,
+                "weight": weights[name],
+            }
+            for name, columns, share in zip(terms.names, terms.columns, shares, strict=True)
+            if len(columns) == 2 and set(columns) & set(self._positions)
+        ]
+        return plain(
+            {
+                "estimator": model.schema.owner,
+                "tuned": model.tuning is not None,
+                "classes": model.classes,
+                "class_counts": model.counts.class_counts,
+                "priors": model.priors(),
+                "decision": {
+                    k: v for k, v in vars(model.settings.decision).items() if v is not None
+                },
+                "n_columns": model.schema.width,
+                "columns": [self._column(position, weights) for position in self._positions],
+                "pairs": sorted(pairs, key=lambda pair: -pair["importance"]),
+            }
+        )
+
+    def __repr__(self) -> str:
+        return describe_summary(self.to_dict())
+
+    def _column(self, position: int, weights: dict[str, float]) -> dict[str, Any]:
+        name = self._model.schema.title(position)
+        facts = {
+            "name": name,
+            "kind": "ignore",
+            "importance": self._importances[position],
+            "weight": weights.get(name, 0.0),
+        }
+        return facts | describe_column(self._model, position)
+
+
+def describe_column(model: Model, position: int) -> dict[str, Any]:
+    for family in model.counts.likelihoods:
+        index = int(np.searchsorted(family.columns, position))
+        if index < len(family.columns) and family.columns[index] == position:
+            if ("missing", id(family)) not in model.cache:
+                model.cache["missing", id(family)] = family.missing(model.counts.class_counts)
+            facts = {"kind": family.kind_of(index), "type": model.schema.type(position)}
+            facts |= {"missing": model.cache["missing", id(family)][:, index]}
+            return facts | family.describe(
+                index, model.schema, model.context(absolute=True, weighted=False)
+            )
+    return {}

@@ -1,0 +1,107 @@
+"""From probabilities to a predicted class: the likeliest, by a threshold, or at least cost."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from numbers import Real
+from typing import Any
+
+import numpy as np
+
+from naively.arrays import Array, Floats, Ints
+from naively.columns.values import to_level
+from naively.errors import InputError, suggestion
+
+
+@dataclass(frozen=True)
+class Decision:
+    """The parameters of `NaiveBayes` of the same names."""
+
+    costs: Any = None
+    threshold: float | None = None
+    positive: Any = None
+    tie_seed: int | None = None  # None gives a tie to the first class
+
+    def __post_init__(self) -> None:
+        threshold = self.threshold
+        if threshold is not None and not (isinstance(threshold, Real) and 0 <= threshold <= 1):
+            raise InputError(f"The threshold is a probability from 0 to 1, not {threshold!r}.")
+        if threshold is not None and self.costs is not None:
+            raise InputError("Give costs or a threshold, not both.")
+        np.random.default_rng(self.tie_seed)
+
+    @property
+    def is_plain(self) -> bool:
+        return self.costs is None and self.threshold is None and self.tie_seed is None
+
+    def check(self, classes: Array) -> None:
+        """Refuse a rule that does not fit the classes."""
+        self.cost_matrix(classes)
+        if self.threshold is not None or self.positive is not None:
+            self.positive_class(classes)
+
+    def positive_class(self, classes: Array) -> int:
+        if self.positive is not None:
+            return find_class(self.positive, classes)
+        if len(classes) != 2:
+            raise InputError(f"There are {len(classes)} classes, so name the positive one.")
+        return 1
+
+    def cost_matrix(self, classes: Array) -> Floats | None:
+        """Return the cost of each true class (down) and predicted class (across)."""
+        if self.costs is None:
+            return None
+        matrix = 1.0 - np.eye(len(classes))
+        try:
+            if not isinstance(self.costs, Mapping):
+                matrix[:] = np.reshape(self.costs, np.shape(self.costs)[:2]) + np.zeros((1, 1))
+                if np.shape(self.costs) != matrix.shape:
+                    raise ValueError
+            else:
+                for key, cost in sorted(
+                    self.costs.items(), key=lambda item: _is_pair(item[0], classes)
+                ):
+                    true, *predicted = (
+                        find_class(c, classes) for c in (key if _is_pair(key, classes) else [key])
+                    )
+                    matrix[true, predicted or np.arange(len(classes)) != true] = cost
+        except InputError:
+            raise
+        except (TypeError, ValueError):
+            matrix[:] = np.nan
+        if not np.isfinite(matrix).all():
+            raise InputError(
+                "costs maps a class, or a (true, predicted) pair, to a finite number, or is a "
+                f"{len(classes)} x {len(classes)} matrix. It cannot be {self.costs!r}."
+            )
+        return matrix
+
+    def choose(self, probabilities: Floats, classes: Array) -> Ints:
+        """Return the position of each row's predicted class."""
+        merits = probabilities
+        if (costs := self.cost_matrix(classes)) is not None:
+            merits = -np.einsum("rt,tp->rp", probabilities, costs)
+        elif self.threshold is not None:
+            positive, merits = self.positive_class(classes), probabilities.copy()
+            merits[:, positive] = np.where(merits[:, positive] >= self.threshold, 2.0, -1.0)
+        if self.tie_seed is None:
+            return merits.argmax(axis=1)
+        best = merits.max(axis=1, keepdims=True)
+        draws = np.random.default_rng(self.tie_seed).random(merits.shape)
+        return np.where(merits >= best - 1e-12 * np.abs(best), draws, -1.0).argmax(axis=1)
+
+
+def find_class(label: Any, classes: Array) -> int:
+    """Find a class by its label, or by the label as a user types it."""
+    labels = classes.tolist()
+    if label in labels:
+        return labels.index(label)
+    for column_type in ("string", "number", "boolean"):
+        spellings = [to_level(known, column_type) for known in labels]
+        if (spelling := to_level(label, column_type)) in spellings:
+            return spellings.index(spelling)
+    listed = f" The classes are {', '.join(map(repr, labels[:20]))}."
+    raise InputError(f"There is no class {label!r}.{suggestion(label, labels) or listed}")
+
+
+def _is_pair(key: Any, classes: Array) -> bool:
+    return isinstance(key, tuple) and len(key) == 2 and key not in classes.tolist()

@@ -1,0 +1,69 @@
+"""Notice input that is unlike the training rows."""
+
+import numpy as np
+
+from naively.arrays import Floats
+from naively.columns.sampling import some_rows
+from naively.columns.sparse import SparseTable
+from naively.columns.table import Table
+from naively.columns.values import to_level
+from naively.likelihoods.base import Status
+from naively.model.model import Model
+
+FEWEST_ROWS = 5
+_SAMPLE_CELLS = 40_000
+_LEAST_RISE = 0.05
+_SURPRISE = 12.0  # a log likelihood ratio that chance gives about once in a million tries
+_WORDS = {
+    Status.MISSING: "missing",
+    Status.UNSEEN: "unseen in training",
+    Status.OUT_OF_RANGE: "outside the training range",
+}
+
+
+def changes(model: Model, table: Table) -> list[str]:
+    """Describe each column whose share of missing, unseen or out-of-range cells has clearly risen."""
+    if table.n_rows < FEWEST_ROWS or isinstance(table, SparseTable):
+        return []
+    most = min(2000, max(200, _SAMPLE_CELLS // max(1, len(model.used))))
+    if table.n_rows > most:
+        table = table.take(some_rows(table.n_rows, most))
+    class_counts = model.counts.class_counts
+    if "usual shares" not in model.cache:
+        model.cache["usual shares"] = [
+            f.usual_shares(class_counts) for f in model.counts.likelihoods
+        ]
+    trained = max(class_counts.sum() * (model.tuning.scale if model.tuning else 1.0), 1.0)
+    found = []
+    for family, usual in zip(model.counts.likelihoods, model.cache["usual shares"], strict=True):
+        status = family.status(table)
+        if not status.any():
+            continue
+        shares = (status == np.arange(len(Status))[:, None, None]).mean(axis=1)
+        risen = (shares > usual + _LEAST_RISE) & (
+            _surprise(shares, table.n_rows, usual, trained) > _SURPRISE
+        )
+        risen[Status.KNOWN] = False
+        for kind, j in np.argwhere(risen):
+            position, row = int(family.columns[j]), int(np.argmax(status[:, j] == kind))
+            example = _example(table, position, row)
+            text = f"Column {table.schema.name(position)!r}: {shares[kind, j]:.0%} of cells are {_WORDS[Status(kind)]}"
+            found.append((position, f"{text}{example}, against {usual[kind, j]:.0%} expected."))
+    return [text for _, text in sorted(found)]
+
+
+def _surprise(share: Floats, rows: float, usual: Floats, trained: float) -> Floats:
+    """Return the log likelihood ratio of two shares against one that both samples have."""
+    pooled = np.clip((share * rows + usual * trained) / (rows + trained), 1e-300, 1 - 1e-15)
+
+    def divergence(p: Floats) -> Floats:
+        p = np.clip(p, 1e-300, 1 - 1e-15)
+        return p * np.log(p / pooled) + (1 - p) * np.log((1 - p) / (1 - pooled))
+
+    return rows * divergence(share) + trained * divergence(usual)
+
+
+def _example(table: Table, position: int, row: int) -> str:
+    (value,) = table.cells(position).take(slice(row, row + 1)).distinct()[1]
+    level = to_level(value, table.schema.type(position))
+    return ", such as an empty cell" if level is None else f", such as {level[:40]!r}"

@@ -1,0 +1,1 @@
+"""Text becomes tokens, and tokens become numbers."""
