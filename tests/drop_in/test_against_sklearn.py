@@ -188,6 +188,13 @@ def test_save_and_load(name, parameters, tmp_path):
     )
 
 
+def test_threads_that_each_meet_new_codes():
+    X, y = draw(7, rows=200_000, columns=20)
+    expected = np.hstack(naive_bayes.CategoricalNB().fit(X, y).category_count_)
+    for _ in range(100):
+        assert_array_equal(np.hstack(naively.CategoricalNB().fit(X, y).category_count_), expected)
+
+
 def test_a_changed_parameter_applies_from_the_next_batch():
     X, y = draw(5)
     ours, theirs = (module.MultinomialNB().fit(X, y) for module in (naively, naive_bayes))

@@ -1,5 +1,6 @@
 """Number the distinct values of a NumPy array."""
 
+import sys
 from collections import defaultdict
 from itertools import count
 from typing import Any
@@ -11,6 +12,7 @@ from naively.compute.jit import kernel
 
 _GOLDEN = np.uint64(0x9E3779B97F4A7C15)
 _FEW = 32
+_MOST_SHARED = 4096
 
 
 def number_values(values: list[Any]) -> tuple[Ints, list[Any]]:
@@ -23,18 +25,36 @@ def number_items(array: Array) -> tuple[Ints, list[Any]]:
     """Do as `number_values` for a one-dimensional array, comparing raw bytes where it can."""
     if len(array) <= _FEW or array.dtype.kind == "T":
         return number_values(_as_list(array))
-    codes = np.empty(len(array), np.int32)
-    words = _as_words(array)
-    bits = 10
-    while True:
-        firsts = np.empty(1 << (bits - 2), np.intp)
-        found = _number_rows(words, bits, np.full(1 << bits, -1, np.int32), firsts, codes)
-        if found >= 0:
-            break
-        bits = min(bits + 5, len(array).bit_length() + 2)
+    # An object's bytes are its address, which helps only if equal cells share one object.
+    codes, firsts = first_rows(array, _MOST_SHARED if array.dtype.hasobject else None)
+    if len(firsts) == 0:
+        return _number_objects(array)
     # Equal values can differ in their bytes: two string objects, or 0.0 and -0.0.
-    merged, values = number_values(_as_list(array[firsts[:found]]))
-    return (codes if len(values) == found else merged[codes]), values
+    merged, values = number_values(_as_list(array[firsts]))
+    return (codes if len(values) == len(firsts) else merged[codes]), values
+
+
+def first_rows(array: Array, most: int | None = None) -> tuple[Ints, Ints]:
+    """Return each item's code and where each code first occurs; nowhere, if there are too many."""
+    codes, words, found = np.empty(len(array), np.int32), _as_words(array), 0
+    bits = 10 if most is None else most.bit_length() + 1
+    firsts = np.empty(0, np.intp)
+    while len(array) and len(firsts) < (most or len(array)):
+        slots, firsts = np.full(1 << bits, -1, np.int32), np.empty(1 << (bits - 2), np.intp)
+        found = _number_rows(words, bits, slots, firsts, codes)
+        if found:
+            break
+        bits = min(bits + 4, len(array).bit_length() + 2)
+    return codes, firsts[:found]
+
+
+def _number_objects(array: Array) -> tuple[Ints, list[Any]]:
+    if pandas := sys.modules.get("pandas"):  # its table of strings is faster than a dict
+        codes, distinct = pandas.factorize(array, size_hint=1024)
+        return np.where(codes < 0, len(distinct), codes).astype(np.int32), [*distinct, None][
+            : len(distinct) + (codes.min() < 0)
+        ]
+    return number_values(array.tolist())
 
 
 def _as_list(array: Array) -> list[Any]:
@@ -50,14 +70,14 @@ def _as_words(array: Array) -> Array:
         wide = -(-array.itemsize // 8) * 8
         wider = {"U": f"U{wide // 4}", "S": f"S{wide}", "f": "f8"}
         array = array.astype(wider.get(array.dtype.kind, "i8"))
-    words = np.ascontiguousarray(array).view(np.uint64).reshape(len(array), -1)
+    words = np.ascontiguousarray(array).view(np.uint64).reshape(len(array), array.itemsize // 8)
     words.flags.writeable = False  # one compiled version serves both kinds of array
     return words
 
 
 @kernel
 def _number_rows(words: Array, bits: int, slots: Ints, firsts: Ints, codes: Ints) -> int:
-    """Return how many rows are distinct, or -1 if `firsts` has no room for them."""
+    """Return how many rows are distinct, or 0 if `firsts` has no room for them."""
     rows, width = words.shape
     shift, last = np.uint64(64 - bits), np.uint64(len(slots) - 1)
     found = 0
@@ -70,7 +90,7 @@ def _number_rows(words: Array, bits: int, slots: Ints, firsts: Ints, codes: Ints
             code = slots[slot]
             if code < 0:
                 if found == len(firsts):
-                    return -1
+                    return 0
                 slots[slot] = code = found
                 firsts[found] = i
                 found += 1

@@ -72,7 +72,7 @@ def bare_schema(source: Source, owner: str) -> Schema:
 def infer_kinds(table: Table, columns: Ints) -> dict[str, Ints]:
     """Return the textbook kinds, each with the positions of its columns."""
     if isinstance(table, SparseTable):
-        return {"gaussian" if (table.values < 0).any() else "multinomial": columns}
+        return {"gaussian" if (table.stored.values < 0).any() else "multinomial": columns}
     if isinstance(table, BareTexts):
         return {"text": columns}
     if table.schema.types is None:

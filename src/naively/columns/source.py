@@ -49,7 +49,7 @@ class Source:
             return FrameTable(schema, {p: self.cells(p) for p in used.tolist()}, self.n_rows)
         if isinstance(self.matrix, np.ndarray):
             return ArrayTable(schema, self.matrix)
-        return SparseTable(schema, self.matrix.indptr, self.matrix.indices, self.matrix.data)
+        return SparseTable.of(schema, self.matrix)
 
     def _find(self, wanted: list[str]) -> list[int]:
         names = self.names or ()
@@ -152,7 +152,8 @@ def _from_texts(texts: Any) -> Source:
 
 def _from_sparse(matrix: Any) -> Source:
     _check_shape(matrix)
-    return Source(*matrix.shape, None, matrix=matrix.tocsr())
+    is_large_csc = matrix.format == "csc" and len(matrix.data) > 1 << 16
+    return Source(*matrix.shape, None, matrix=matrix if is_large_csc else matrix.tocsr())
 
 
 def _check_shape(matrix: Any) -> None:

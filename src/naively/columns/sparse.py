@@ -11,36 +11,43 @@ from naively.columns.table import CHUNK_CELLS, Table, row_major
 from naively.compute.jit import kernel
 from naively.errors import InputError
 
-DAMAGED = "The sparse matrix is damaged: an index is out of range."
 
-
-class Csr(NamedTuple):
-    """Row i holds entries starts[i] to starts[i + 1]. Kernels check each index that they use."""
+class Entries(NamedTuple):
+    """Line i holds entries starts[i] to starts[i + 1]. Kernels check each index that they use."""
 
     starts: Ints
     indices: Ints
     values: Floats
+    by_column: bool  # whether the lines are columns or rows
 
 
 class SparseTable(Table):
-    """Consecutive rows of a CSR matrix. Slicing it copies nothing."""
+    """A CSR matrix, whose rows are sliced without a copy, or a CSC one, which is read whole."""
 
-    __slots__ = ("indices", "starts", "values")
+    __slots__ = ("_as_rows", "stored")
 
-    def __init__(
-        self, schema: Schema, starts: Ints, indices: Ints, values: Any, first_row: int = 0
-    ) -> None:
-        self.schema, self.first_row, self.n_rows = schema, first_row, len(starts) - 1
-        self.starts, self.indices, self.values = starts, indices, values
+    def __init__(self, schema: Schema, stored: Entries, n_rows: int, first_row: int = 0) -> None:
+        self.schema, self.stored, self.n_rows, self.first_row = schema, stored, n_rows, first_row
+        self._as_rows: Any = None
+
+    @classmethod
+    def of(cls, schema: Schema, matrix: Any, first_row: int = 0) -> "SparseTable":
+        stored = Entries(matrix.indptr, matrix.indices, matrix.data, matrix.format == "csc")
+        if (
+            len(stored.indices) != len(stored.values)
+            or len(stored.starts) != matrix.shape[stored.by_column] + 1
+        ):
+            raise InputError("The sparse matrix is damaged: its arrays differ in length.")
+        return cls(schema, stored, matrix.shape[0], first_row)
 
     def take(self, rows: slice | Ints) -> Table:
-        if isinstance(rows, slice):
-            starts = self.starts[rows.start : rows.stop + 1]
-            first, last, first_row = starts[0], starts[-1], self._first_row_of(rows)
-            indices, values = self.indices[first:last], self.values[first:last]
-            return SparseTable(self.schema, starts - first, indices, values, first_row)
-        taken = self.scipy()[rows]
-        return SparseTable(self.schema, taken.indptr, taken.indices, taken.data)
+        starts, indices, values, by_column = self.stored
+        if by_column or not isinstance(rows, slice):
+            return self.of(self.schema, self.scipy()[rows], self._first_row_of(rows))
+        starts = starts[rows.start : rows.stop + 1]
+        first, last = starts[0], starts[-1]
+        stored = Entries(starts - first, indices[first:last], values[first:last], False)
+        return SparseTable(self.schema, stored, len(starts) - 1, self._first_row_of(rows))
 
     def cells(self, position: int) -> Cells:
         return NumpyCells(self.scipy()[:, [position]].toarray().ravel())
@@ -49,63 +56,76 @@ class SparseTable(Table):
         block = row_major(self.scipy()[:, columns].toarray())
         return self._blank_markers(block, columns) if self.schema.missing else block
 
-    def entries(self, columns: Ints, merged: bool) -> Csr:
-        """Return the stored entries; if `merged`, with each cell stored at most once."""
-        if len(columns) < self.schema.width or (merged and self._repeats_a_cell()):
+    def entries(self, columns: Ints, merged: bool) -> Entries:
+        """Return the stored entries as floats; if `merged`, with each cell stored at most once."""
+        stored = self.stored
+        across = self.n_rows if stored.by_column else self.schema.width
+        if len(columns) < self.schema.width or (
+            merged and _repeats(stored.starts, stored.indices, across)
+        ):
             matrix = self.scipy()[:, columns]
             matrix.sum_duplicates()
-            return Csr(matrix.indptr, matrix.indices, row_major(matrix.data[None])[0])
-        values = self.values
-        if values.dtype.char not in "df":
-            values = values.astype(np.float64)
-        return Csr(self.starts, self.indices, values)
+            stored = Entries(matrix.indptr, matrix.indices, matrix.data, False)
+        if stored.values.dtype.char in "df":
+            return stored
+        return stored._replace(values=stored.values.astype(np.float64))
 
     @property
-    def chunk_rows(self) -> int:
-        return max(1, 2 * CHUNK_CELLS * self.n_rows // max(1, len(self.values)))
+    def sparse_chunk_rows(self) -> int:
+        """How many rows the families that read entries take at a time."""
+        if self.stored.by_column or self.stored.values.dtype.char in "df":
+            return max(1, self.n_rows)
+        return max(1, 2 * CHUNK_CELLS * self.n_rows // max(1, len(self.stored.values)))
 
     @property
     def nbytes(self) -> int:
-        return int(self.values.nbytes + self.indices.nbytes)
+        return int(self.stored.values.nbytes + self.stored.indices.nbytes)
 
     @property
     def is_native(self) -> bool:
-        return True
+        return not self.stored.by_column
+
+    @property
+    def is_divisible(self) -> bool:
+        return not self.stored.by_column
 
     def scipy(self) -> Any:
-        from scipy.sparse import csr_array
+        """Return a checked CSR matrix."""
+        from scipy.sparse import csc_array, csr_array
 
-        try:
-            parts = (self.values, self.indices, self.starts)
-            matrix = csr_array(parts, shape=(self.n_rows, self.schema.width))
-            matrix.check_format()
-        except ValueError:
-            raise InputError(DAMAGED) from None
-        return matrix
-
-    def _repeats_a_cell(self) -> bool:
-        return _repeats(self.starts, self.indices, self.schema.width)
+        if self._as_rows is None:
+            starts, indices, values, by_column = self.stored
+            try:
+                kind = csc_array if by_column else csr_array
+                matrix = kind((values, indices, starts), shape=(self.n_rows, self.schema.width))
+                matrix.check_format()
+            except ValueError:
+                raise InputError(
+                    "The sparse matrix is damaged: an index is out of range."
+                ) from None
+            self._as_rows = matrix.tocsr()
+        return self._as_rows
 
 
 @kernel
-def _repeats(starts: Ints, indices: Ints, width: int) -> bool:
-    """Tell whether a row stores a column twice. A damaged matrix counts as one that does."""
+def _repeats(starts: Ints, indices: Ints, across: int) -> bool:
+    """Tell whether a line stores a cell twice. A damaged matrix counts as one that does."""
     descents = 0
-    for entry in range(len(indices) - 1):
-        descents += indices[entry + 1] <= indices[entry]
+    for entry in range(1, np.uintp(len(indices))):
+        descents += indices[np.uintp(entry)] <= indices[np.uintp(entry - 1)]
     for i in range(len(starts) - 1):
         start, stop = starts[i], starts[i + 1]
         if not 0 <= start <= stop <= len(indices):
             return True
         if 0 < start < stop:
             descents -= indices[start] <= indices[start - 1]
-    if descents == 0:  # every row ascends
+    if descents == 0:  # every line ascends
         return False
-    last_row = np.zeros(width, np.int32)
+    last_line = np.zeros(across, np.int32)
     for i in range(len(starts) - 1):
         for entry in range(starts[i], starts[i + 1]):
-            column = np.uintp(indices[np.uintp(entry)])
-            if column >= width or last_row[column] == i + 1:
+            place = np.uintp(indices[np.uintp(entry)])
+            if place >= across or last_line[place] == i + 1:
                 return True
-            last_row[column] = i + 1
+            last_line[place] = i + 1
     return False

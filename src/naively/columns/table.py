@@ -40,6 +40,10 @@ class Table(ABC):
     def numbers(self, columns: Ints) -> Floats:
         """Return a C-ordered float64 or float32 block, with NaN in missing cells."""
 
+    def numbers_or_integers(self, columns: Ints) -> Array:
+        """Do as `numbers`, but leave int64 as it is if that saves a copy."""
+        return self.numbers(columns)
+
     @property
     def chunk_rows(self) -> int:
         """How many rows to convert at a time, so that they stay in the cache."""
@@ -53,6 +57,11 @@ class Table(ABC):
     def is_native(self) -> bool:
         """Whether kernels read the rows where they are, so that skipping one costs nothing."""
         return False
+
+    @property
+    def is_divisible(self) -> bool:
+        """Whether taking some of the rows costs only those rows."""
+        return True
 
     def chunks(self, start: int, stop: int, longest: int) -> Iterator[tuple[slice, "Table"]]:
         for first, last in spans(start, stop, longest):
@@ -122,6 +131,12 @@ class ArrayTable(Table):
         if block.dtype not in _NATIVE or not block.flags.c_contiguous:
             block = row_major(block)
         return self._blank_markers(block.copy(), columns) if self.schema.missing else block
+
+    def numbers_or_integers(self, columns: Ints) -> Array:
+        whole = len(columns) == self.schema.width and not self.schema.missing
+        if whole and self.array.dtype == np.int64 and self.array.flags.c_contiguous:
+            return self.array
+        return self.numbers(columns)
 
     @property
     def nbytes(self) -> int:

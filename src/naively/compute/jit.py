@@ -30,6 +30,9 @@ def summing_kernel(function: Function) -> Function:
 
 
 def inline(function: Function) -> Function:
-    """Compile a helper into the kernels that call it."""
-    options = {"forceinline": True, "no_cpython_wrapper": True, **_OPTIONS}
+    """Compile a helper that allocates nothing into the kernels that call it.
+
+    Without the runtime it counts no references to its arrays, which can cost more than its work.
+    """
+    options = {"forceinline": True, "_nrt": False, "no_cpython_wrapper": True, **_OPTIONS}
     return cast(Function, numba.njit(**options)(function))

@@ -20,6 +20,7 @@ from naively.arrays import Floats
 
 Lanes: TypeAlias = Any
 LANES = 8
+READ_AHEAD = 512  # items; a busy loop outruns the processor's own fetching of its input
 
 _I32 = ir.IntType(32)
 _VECTOR = ir.VectorType(ir.DoubleType(), LANES)
@@ -34,13 +35,17 @@ def padded(count: int) -> int:
 
 def class_last(values: Floats, fill: float = 0.0) -> Floats:
     """Copy (classes, ...) to (..., padded classes), with each vector on one cache line."""
-    shape = (*values.shape[1:], padded(len(values)))
+    table = aligned((*values.shape[1:], padded(len(values))), fill)
+    table[..., : len(values)] = values.transpose(*range(1, values.ndim), 0)
+    return table
+
+
+def aligned(shape: tuple[int, ...], fill: float = 0.0) -> Floats:
+    """Return an array that starts on a cache line."""
     size = math.prod(shape)
     room = np.full(size + LANES, fill)
     start = -room.ctypes.data % 64 // 8
-    table = room[start : start + size].reshape(shape)
-    table[..., : len(values)] = values.transpose(*range(1, values.ndim), 0)
-    return table
+    return room[start : start + size].reshape(shape)
 
 
 class _LanesType(types.Type):
@@ -103,9 +108,13 @@ def _fold(builder: Any, vector: Any, join: Callable[[Any, Any], Any]) -> Any:
     return builder.extract_element(vector, _I32(0))
 
 
-def _call(builder: Any, name: str, *values: Any) -> None:
-    signature = ir.FunctionType(ir.VoidType(), [value.type for value in values])
-    builder.call(get_or_insert_function(builder.module, signature, name), values)
+def _first(builder: Any, count: Any) -> Any:
+    return builder.icmp_signed("<", _WHOLE(list(range(LANES))), _repeat(builder, count))
+
+
+def _call(builder: Any, name: str, *values: Any, returns: Any = None) -> Any:
+    signature = ir.FunctionType(returns or ir.VoidType(), [value.type for value in values])
+    return builder.call(get_or_insert_function(builder.module, signature, name), values)
 
 
 @_operation(_LANES, types.float64)
@@ -119,6 +128,18 @@ def load(builder: Any, data: Any, position: Any) -> Any:
     return builder.load(_address(builder, data, position), align=8)
 
 
+@_operation(_LANES, None, types.intp, types.intp)
+def load_first(builder: Any, data: Any, position: Any, count: Any) -> Any:
+    """Load `count` items of a float32 or float64 array that has no padding; the rest are 0."""
+    vector = ir.VectorType(data.type.pointee, LANES)
+    address = builder.bitcast(builder.gep(data, [position]), vector.as_pointer())
+    name = f"llvm.masked.load.v{LANES}{data.type.pointee.intrinsic_name}.p0"
+    loaded = _call(
+        builder, name, address, _I32(4), _first(builder, count), vector(None), returns=vector
+    )
+    return loaded if vector == _VECTOR else builder.fpext(loaded, _VECTOR)
+
+
 @_operation(types.none, None, types.intp, _LANES)
 def store(builder: Any, data: Any, position: Any, vector: Any) -> None:
     builder.store(vector, _address(builder, data, position), align=8)
@@ -127,8 +148,7 @@ def store(builder: Any, data: Any, position: Any, vector: Any) -> None:
 @_operation(types.none, None, types.intp, _LANES, types.intp)
 def store_first(builder: Any, data: Any, position: Any, vector: Any, count: Any) -> None:
     """Store the first `count` lanes, into an array that has no padding."""
-    mask = builder.icmp_signed("<", _WHOLE(list(range(LANES))), _repeat(builder, count))
-    address = _address(builder, data, position)
+    address, mask = _address(builder, data, position), _first(builder, count)
     _call(builder, f"llvm.masked.store.v{LANES}f64.p0", vector, address, _I32(8), mask)
 
 
@@ -145,8 +165,14 @@ def if_present(builder: Any, cell: Any, present: Any, missing: Any) -> Any:
     return builder.select(builder.fcmp_ordered("==", cell, cell), present, missing)
 
 
+@_operation(_LANES, _LANES, _LANES, _LANES)
+def if_positive(builder: Any, test: Any, positive: Any, otherwise: Any) -> Any:
+    return builder.select(builder.fcmp_ordered(">", test, _VECTOR(None)), positive, otherwise)
+
+
 @_operation(_LANES, _LANES, _LANES)
 def larger(builder: Any, a: Any, b: Any) -> Any:
+    """The larger value in each lane; `b` where `a` is NaN."""
     return _larger(builder, a, b)
 
 
@@ -204,3 +230,4 @@ def _arithmetic(symbol: Callable[..., Any], instruction: str) -> None:
 _arithmetic(operator.add, "fadd")
 _arithmetic(operator.sub, "fsub")
 _arithmetic(operator.mul, "fmul")
+_arithmetic(operator.truediv, "fdiv")

@@ -14,7 +14,8 @@ from naively.likelihoods.coded import Coded
 from naively.likelihoods.complement import Complement
 from naively.likelihoods.context import Smoothing
 from naively.likelihoods.multinomial import Multinomial
-from naively.likelihoods.sums import NO_THRESHOLDS, SUMS
+from naively.likelihoods.summing import SUMS
+from naively.likelihoods.sums import NO_THRESHOLDS
 from naively.model.model import Settings
 from naively.model.priors import UNIFORM, checked_priors
 
@@ -66,8 +67,14 @@ class _Summing(_Discrete):
 
     @learned
     def feature_log_prob_(self) -> Floats:
-        """The evidence of one count, as (classes, columns)."""
-        return _with_zeros(*self._likelihood().log_probabilities(self._fitted().settings.smoothing))
+        """The evidence of one count, or of a yes, as (classes, columns)."""
+        derive = self._likelihood().lines(self.class_count_, self._fitted().settings.smoothing)
+        slopes, slope_vetoes, intercepts, intercept_vetoes = derive(slice(None))
+        if intercepts is None:
+            return _with_zeros(slopes, slope_vetoes)
+        return _with_zeros(
+            slopes + intercepts, None if slope_vetoes is None else slope_vetoes + intercept_vetoes
+        )
 
 
 class MultinomialNB(_Summing):
@@ -144,12 +151,6 @@ class BernoulliNB(_Summing):
             alpha=alpha, force_alpha=force_alpha, fit_prior=fit_prior, class_prior=class_prior
         )
         self.binarize = binarize
-
-    @learned
-    def feature_log_prob_(self) -> Floats:
-        """log p(yes | class), as (classes, columns)."""
-        smoothing = self._fitted().settings.smoothing
-        return _with_zeros(*self._likelihood().log_probabilities(self.class_count_, smoothing))[1]
 
     def _family(self, columns: Ints) -> Bernoulli:
         if self.binarize is None:

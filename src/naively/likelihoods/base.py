@@ -211,22 +211,22 @@ def reduced(counts: Floats, removed: Floats) -> Floats:
     return left
 
 
-def log_shares(smoothed: Floats, axis: int = -1) -> tuple[Floats, Floats | None]:
+def log_shares(
+    smoothed: Floats, axis: int = -1, whole: tuple[Any, int] | None = None
+) -> tuple[Floats, Floats | None]:
     """Return the log of each count's share along an axis, and which shares are zero.
 
     A zero stands for a vanishing alpha: its log share leaves out the factor alpha, which the
     second array counts. A class with only zeros is uniform, as it is for any alpha.
+    If these are only some of the counts, `whole` gives the total and the number of all.
     """
-    totals = smoothed.sum(axis=axis, keepdims=True)
+    totals, size = whole or (smoothed.sum(axis=axis, keepdims=True), smoothed.shape[axis])
     if smoothed.size == 0:
         return smoothed, None
     if smoothed.min() > 0:
-        logs = np.log(smoothed)
-        logs -= np.log(totals)
-        return logs, None
+        return np.log(smoothed) - np.log(totals), None
     zero = smoothed == 0
-    logs = np.log(np.where(zero, 1.0, smoothed))
-    logs -= np.log(np.where(totals > 0, totals, smoothed.shape[axis]))
+    logs = np.log(np.where(zero, 1.0, smoothed)) - np.log(np.where(totals > 0, totals, size))
     return logs, (zero & (totals > 0)).astype(np.float64)
 
 

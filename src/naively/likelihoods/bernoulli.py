@@ -1,5 +1,6 @@
 """Yes-or-no columns: a cell is yes when it is above its column's threshold."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, Self
@@ -13,10 +14,9 @@ from naively.columns.values import to_number
 from naively.errors import InputError
 from naively.likelihoods.base import FINITE, NEVER_LEARNED, Options, log_shares, shares_of
 from naively.likelihoods.context import Context, Smoothing
-from naively.likelihoods.evidence import Evidence
 from naively.likelihoods.grid import bin_names
-from naively.likelihoods.linear import Linear
-from naively.likelihoods.sums import GAPS, SUMS, Sums
+from naively.likelihoods.summing import GAPS, SUMS
+from naively.likelihoods.sums import Lines, Sums, alphas
 
 
 @dataclass(eq=False)
@@ -41,9 +41,13 @@ class Bernoulli(Sums):
             thresholds[np.searchsorted(columns, position)] = threshold
         return cls(columns, thresholds)
 
-    @property
+    @cached_property
     def cuts(self) -> Floats:
-        return self.thresholds
+        return (
+            self.thresholds[:1]
+            if np.all(self.thresholds == self.thresholds[:1])
+            else self.thresholds
+        )
 
     @cached_property
     def zero_adds_nothing(self) -> bool:
@@ -61,29 +65,26 @@ class Bernoulli(Sums):
         shapes = ((0,), self.columns.shape)
         return super().is_sound() and self.thresholds.shape in shapes and self.cuts.dtype == float
 
-    def log_probabilities(
-        self, class_counts: Floats, smoothing: Smoothing
-    ) -> tuple[Floats, Floats | None]:
-        """Return the evidence of no and of yes, and their vetoes, as (2, classes, columns)."""
-        outcomes = np.empty((2, *self.stats[:, SUMS].shape))
-        outcomes[1] = self.stats[:, SUMS]
-        outcomes[0] = self.present(class_counts) - outcomes[1]
-        outcomes[0][outcomes[0] <= 1e-12 * class_counts[:, None]] = 0.0  # only rounding is left
-        outcomes += smoothing.alpha
-        return log_shares(outcomes, axis=0)
+    def lines(self, class_counts: Floats, smoothing: Smoothing) -> Callable[[slice], Lines]:
+        def derive(columns: slice) -> Lines:
+            outcomes = self._outcomes(class_counts, columns) + alphas(smoothing, columns)
+            (no, yes), vetoes = log_shares(outcomes, axis=0)
+            if vetoes is None:
+                return Lines(yes - no, None, no)
+            return Lines(yes - no, vetoes[1] - vetoes[0], no, vetoes[0])
 
-    def evidence(self, context: Context) -> Evidence:
-        (no, yes), vetoes = self.log_probabilities(context.class_counts, context.smoothing)
-        evidence = Linear(self, context, yes - no, no)
-        if vetoes is not None:
-            evidence.vetoes = Linear(self, context, vetoes[1] - vetoes[0], vetoes[0])
-        return evidence
+        return derive
 
     def describe(self, index: int, schema: Schema, context: Context) -> dict[str, Any]:
-        alpha = np.broadcast_to(context.smoothing.alpha, self.columns.shape)[index]
-        yes, gaps = self.stats[:, SUMS, index], self.stats[:, GAPS, index]
-        counts = np.column_stack([np.maximum(context.class_counts - gaps - yes, 0.0), yes])
+        counts = self._outcomes(context.class_counts, slice(index, index + 1))[..., 0].T
         edges = self.thresholds[index : index + 1] if len(self.thresholds) else np.zeros(1)
         values = bin_names(edges, schema.type(self.columns[index]))
-        probabilities = shares_of(*log_shares(counts + alpha))
+        probabilities = shares_of(*log_shares(counts + alphas(context.smoothing, index)))
         return {"edges": edges, "values": values, "counts": counts, "probabilities": probabilities}
+
+    def _outcomes(self, class_counts: Floats, columns: slice) -> Floats:
+        """Return the weight of no and of yes, as (2, classes, columns)."""
+        yes = self.stats[:, SUMS, columns]
+        no = self.present(class_counts, columns) - yes
+        no[no <= 1e-12 * class_counts[:, None]] = 0.0  # only rounding is left
+        return np.stack([no, yes])

@@ -122,9 +122,7 @@ class Categorical(Tallies):
     def _aligned(self, other: Self) -> tuple[Self, Floats]:
         mine = self.holding(self.stats)
         mine._admit(dict(enumerate(other.levels)))
-        slots = np.arange(other.starts[-1]) + np.repeat(
-            mine.starts[:-1] - other.starts[:-1], np.diff(other.starts)
-        )
+        slots = other._slots_in(mine.starts)
         for term in self.named:
             codes = np.array([mine.levels[term][name] for name in other.levels[term]], np.intp)
             slots[other.starts[term] + FIRST : other.starts[term + 1]] = mine.starts[term] + codes

@@ -38,7 +38,7 @@ class Coded(Tallies):
 
     def read(self, table: Table) -> tuple[Ints, Ints]:
         """Return the codes, and the highest in each column."""
-        block = table.numbers(self.columns)
+        block = table.numbers_or_integers(self.columns)
         codes, highest = np.empty(block.shape, np.int32), np.zeros(block.shape[1], np.int32)
         state = _encode(block, codes, highest)
         if state == _INVALID:

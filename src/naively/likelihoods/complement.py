@@ -1,26 +1,39 @@
 """Counts scored by how badly they fit all the other classes (Rennie and others, 2003)."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
 
 from naively.arrays import Floats
-from naively.likelihoods.base import log_shares
 from naively.likelihoods.context import Smoothing
 from naively.likelihoods.multinomial import Multinomial
-from naively.likelihoods.sums import SUMS
+from naively.likelihoods.summing import SUMS
+from naively.likelihoods.sums import Lines
 
 
 @dataclass(eq=False)
 class Complement(Multinomial):
     kind = "complement"
 
-    def log_probabilities(self, smoothing: Smoothing) -> tuple[Floats, Floats | None]:
-        counts = self.stats[:, SUMS]
-        logs, zeros = log_shares((counts.sum(axis=0) - counts) + smoothing.alpha)
-        if not smoothing.norm:
-            return -logs, None if zeros is None else -zeros
-        if zeros is not None:  # as alpha vanishes, the zeros take all of a class's weight
-            logs = np.where(zeros.any(axis=1, keepdims=True), zeros, logs)
-        totals = logs.sum(axis=1, keepdims=True)
-        return logs / np.where(totals == 0, 1.0, totals), None
+    def lines(self, class_counts: Floats, smoothing: Smoothing) -> Callable[[slice], Lines]:
+        others = super().lines(class_counts, smoothing)
+        logs = zeros = np.zeros((len(self.stats), 1))
+        for columns in self.blocks() if smoothing.norm else ():
+            slopes, vetoes, _, _ = others(columns)
+            logs = logs + slopes.sum(axis=1, keepdims=True)
+            zeros = zeros + (0.0 if vetoes is None else vetoes.sum(axis=1, keepdims=True))
+
+        def derive(columns: slice) -> Lines:
+            slopes, vetoes, _, _ = others(columns)
+            if not smoothing.norm:
+                return Lines(-slopes, None if vetoes is None else -vetoes)
+            # As alpha vanishes, the zeros take all of a class's weight.
+            limit = (0.0 if vetoes is None else vetoes) / np.maximum(zeros, 1.0)
+            return Lines(np.where(zeros > 0, limit, slopes / np.where(logs == 0, 1.0, logs)))
+
+        return derive
+
+    def _draws(self, columns: slice) -> Floats:
+        own = self.stats[:, SUMS, columns]
+        return own.sum(axis=0) - own

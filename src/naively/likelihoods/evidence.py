@@ -6,7 +6,7 @@ from typing import Any, NamedTuple, TypeAlias
 import numpy as np
 
 from naively.arrays import Floats, Ints
-from naively.compute.lanes import padded
+from naively.compute.lanes import aligned, padded
 from naively.likelihoods.strips import STRIP
 
 Block: TypeAlias = Any  # some rows of a family's columns, in the form that its kernels take
@@ -46,5 +46,6 @@ class Evidence(ABC):
 
 
 def blank_scores(rows: int, classes: int) -> Floats:
-    """Return zeros, padded to whole strips of rows and vectors of classes."""
-    return np.zeros((rows + -rows % STRIP, padded(classes)))
+    """Return zeros, padded to whole strips and vectors. Many rows are worth aligning."""
+    shape = rows + -rows % STRIP, padded(classes)
+    return np.zeros(shape) if rows < 1000 else aligned(shape)

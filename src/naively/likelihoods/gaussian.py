@@ -196,7 +196,7 @@ def _rescore(strip: Floats, row: int, table: Floats, barred: Floats, sums: Float
 @kernel
 def _add(block: Floats, table: Floats, barred: Floats, far: float, scores: Floats) -> bool:
     width, _, classes = table.shape
-    strip, sums = np.zeros(STRIP * width), np.empty((STRIP, classes))
+    strip, sums = np.zeros(STRIP * width + LANES), np.empty((STRIP, classes))
     for top in range(0, len(block), STRIP):
         if load_strip(block, top, -FINITE, FINITE, strip) == INVALID:
             return False
@@ -227,7 +227,7 @@ def _explain(
 ) -> bool:
     width, _, classes = table.shape
     _, n_terms, n_classes = out.shape
-    strip, sums = np.zeros(STRIP * width), np.empty((STRIP, classes))
+    strip, sums = np.zeros(STRIP * width + LANES), np.empty((STRIP, classes))
     for i in range(len(block)):
         row = i % STRIP
         if row == 0 and load_strip(block, i, -FINITE, FINITE, strip) == INVALID:

@@ -3,68 +3,72 @@
 import numpy as np
 
 from naively.arrays import Floats, Ints
-from naively.columns.sparse import Csr
+from naively.columns.sparse import Entries
 from naively.compute.jit import inline, kernel
 from naively.compute.lanes import (
     LANES,
+    Lanes,
+    aligned,
     class_last,
     if_present,
     load,
+    padded,
     prefetch,
     splat,
     store,
     store_first,
 )
-from naively.likelihoods.base import COUNTABLE, FINITE
-from naively.likelihoods.context import Context
 from naively.likelihoods.evidence import Evidence, Parts
 from naively.likelihoods.strips import FARTHEST, HAS_GAPS, INVALID, STRIP, load_strip
-from naively.likelihoods.sums import Sums, above
+from naively.likelihoods.summing import above, line_is_sound
 
 _NO_INTERCEPTS: Floats = np.empty((0, 0))
 _AHEAD = 24  # how many sparse entries early a row of slopes is fetched
 
 
 class Linear(Evidence):
-    """`slopes` and `intercepts` are (classes, columns). A missing cell adds neither."""
+    """A missing cell adds neither its intercept nor its slope."""
 
-    def __init__(
-        self, family: Sums, context: Context, slopes: Floats, intercepts: Floats = _NO_INTERCEPTS
+    def __init__(self, n_classes: int, width: int, cuts: Floats, low: float, high: float) -> None:
+        self.slopes = aligned((width, padded(n_classes)))
+        self.intercepts, self._rules = _NO_INTERCEPTS, (cuts, low, high)
+
+    def put(
+        self, columns: slice, slopes: Floats, intercepts: Floats | None, weights: Floats | float
     ) -> None:
-        if (weights := family.column_weights(context)) is not None:
-            slopes, intercepts = slopes * weights, intercepts * weights[: intercepts.shape[1]]
-        self.slopes = class_last(slopes)
-        self.intercepts = np.ascontiguousarray(intercepts)
-        self.bias = intercepts.sum(axis=1) if len(intercepts) else 0.0
-        low, high = family.bounds
-        self._rules = (family.cuts, low, FINITE if high >= COUNTABLE else high)
+        """Fill in some columns, from arrays that are (classes, columns)."""
+        self.slopes[columns, : len(slopes)] = (slopes * weights).T
+        if intercepts is not None:
+            if len(self.intercepts) == 0:
+                self.intercepts = np.zeros((len(slopes), len(self.slopes)))
+            self.intercepts[:, columns] = intercepts * weights
+            self.bias = self.bias + self.intercepts[:, columns].sum(axis=1)
 
-    def add(self, block: Floats | Csr, scores: Floats) -> bool:
-        if isinstance(block, Csr):
-            return _add_sparse(*block, *self._rules, self.slopes, self.intercepts, scores)
-        return _add_dense(block, *self._rules, self.slopes, self.intercepts, scores)
+    def add(self, block: Floats | Entries, scores: Floats) -> bool:
+        rest = (*self._rules, self.slopes, self.intercepts, scores)
+        if not isinstance(block, Entries):
+            return _add_dense(block, *rest)
+        return (_add_columns if block.by_column else _add_rows)(*block[:3], *rest)
 
-    def explain(self, block: Floats | Csr, places: Ints, out: Floats) -> bool:
-        if isinstance(block, Csr):
+    def explain(self, block: Floats | Entries, places: Ints, out: Floats) -> bool:
+        if isinstance(block, Entries):
             return super().explain(block, places, out)
-        intercepts = (
-            class_last(self.intercepts) if len(self.intercepts) else np.zeros_like(self.slopes)
-        )
+        intercepts = class_last(self.intercepts) if len(self.intercepts) else 0 * self.slopes
         return _explain_dense(block, *self._rules, self.slopes, intercepts, places, out)
 
-    def parts(self, block: Floats | Csr, n_classes: int) -> Parts | None:
-        if not isinstance(block, Csr):
+    def parts(self, block: Floats | Entries, n_classes: int) -> Parts | None:
+        if not isinstance(block, Entries):
             return None
         entries, cuts = slice(block.starts[0], block.starts[-1]), self._rules[0]
         rows = np.arange(len(block.starts) - 1).repeat(np.diff(block.starts))
         ids, values = block.indices[entries], block.values[entries]
-        amounts = values > cuts[ids].astype(values.dtype) if len(cuts) else np.nan_to_num(values)
+        rows, ids = (ids, rows) if block.by_column else (rows, ids)
+        amounts = (
+            values > cuts[np.minimum(ids, len(cuts) - 1)].astype(values.dtype)
+            if len(cuts)
+            else np.nan_to_num(values)
+        )
         return Parts(rows, ids, self.slopes[ids, :n_classes] * amounts[:, None])
-
-
-def relative(slopes: Floats, context: Context) -> Floats:
-    """Take out what all classes share, so that a huge count cannot drown the other cells."""
-    return slopes if context.absolute else slopes - slopes[np.argmax(context.class_counts)]
 
 
 @inline
@@ -72,6 +76,20 @@ def _withdraw(intercepts: Floats, j: int, scores: Floats, row: int) -> None:
     """The bias holds every column's intercept, so a missing cell takes its own back."""
     for k in range(len(intercepts)):
         scores[row, k] -= intercepts[k, j]
+
+
+@inline
+def _add_column(
+    sums: tuple[Lanes, ...], strip: Floats, slopes: Floats, j: int, k: int
+) -> tuple[Lanes, ...]:
+    width, classes = slopes.shape
+    slope = load(slopes, j * classes + k)
+    return (
+        sums[0] + slope * splat(strip[np.uintp(j)]),
+        sums[1] + slope * splat(strip[np.uintp(j + width)]),
+        sums[2] + slope * splat(strip[np.uintp(j + 2 * width)]),
+        sums[3] + slope * splat(strip[np.uintp(j + 3 * width)]),
+    )
 
 
 @kernel
@@ -85,7 +103,7 @@ def _add_dense(
     scores: Floats,
 ) -> bool:
     width, classes = slopes.shape
-    strip = np.zeros(STRIP * width)
+    strip = np.zeros(STRIP * width + LANES)
     for top in range(0, len(block), STRIP):
         state = load_strip(block, top, low, high, strip)
         if state == INVALID:
@@ -99,26 +117,28 @@ def _add_dense(
         for row in range(STRIP if len(cuts) else 0):
             for j in range(width):
                 cell = np.uintp(row * width) + np.uintp(j)
-                strip[cell] = above(strip[cell], cuts[j], block)
+                strip[cell] = above(strip[cell], cuts, j, block)
         for k in range(0, classes, LANES):
-            at = top * classes + k
-            a, b = load(scores, at), load(scores, at + classes)
-            c, d = load(scores, at + 2 * classes), load(scores, at + 3 * classes)
-            for j in range(width):
-                slope = load(slopes, j * classes + k)
-                a = a + slope * splat(strip[j])
-                b = b + slope * splat(strip[np.uintp(j + width)])
-                c = c + slope * splat(strip[np.uintp(j + 2 * width)])
-                d = d + slope * splat(strip[np.uintp(j + 3 * width)])
-            store(scores, at, a)
-            store(scores, at + classes, b)
-            store(scores, at + 2 * classes, c)
-            store(scores, at + 3 * classes, d)
+            zero = splat(0.0)
+            even = odd = (zero, zero, zero, zero)  # two sets, so that no addition waits for another
+            for j in range(0, width - 1, 2):
+                even = _add_column(even, strip, slopes, j, k)
+                odd = _add_column(odd, strip, slopes, j + 1, k)
+            if width % 2:
+                even = _add_column(even, strip, slopes, width - 1, k)
+            for row in range(STRIP):
+                at = (top + row) * classes + k
+                store(scores, at, load(scores, at) + even[row] + odd[row])
     return True
 
 
+@inline
+def _amount(cell: float, j: int, cuts: Floats, like: Floats) -> Lanes:
+    return splat(above(cell, cuts, j, like) if len(cuts) else min(cell, FARTHEST))
+
+
 @kernel
-def _add_sparse(
+def _add_rows(
     starts: Ints,
     indices: Ints,
     values: Floats,
@@ -132,7 +152,7 @@ def _add_sparse(
     width, classes = slopes.shape
     last = np.uintp(max(len(values) - 1, 0))
     for i in range(len(starts) - 1):
-        if not 0 <= starts[i] <= starts[i + 1] <= len(values):
+        if not line_is_sound(starts, i, len(values)):
             return False
         for k in range(0, classes, LANES):
             total = splat(0.0)
@@ -140,15 +160,51 @@ def _add_sparse(
                 j, cell = np.uintp(indices[entry]), np.float64(values[entry])
                 if j >= np.uintp(width):
                     return False
-                prefetch(slopes, indices[min(entry + np.uintp(_AHEAD), last)] * classes + k)
+                if k + LANES < classes:  # for this row's next vector of classes
+                    prefetch(slopes, np.intp(j) * classes + k + LANES)
+                if k == 0:
+                    prefetch(slopes, indices[min(entry + np.uintp(_AHEAD), last)] * classes)
                 if low <= cell <= high:
-                    amount = above(cell, cuts[j], values) if len(cuts) else min(cell, FARTHEST)
-                    total = total + load(slopes, np.intp(j) * classes + k) * splat(amount)
+                    total = total + load(slopes, np.intp(j) * classes + k) * _amount(
+                        cell, j, cuts, values
+                    )
                 elif not np.isnan(cell):
                     return False
                 elif k == 0:
                     _withdraw(intercepts, j, scores, i)
             store(scores, i * classes + k, load(scores, i * classes + k) + total)
+    return True
+
+
+@kernel
+def _add_columns(
+    starts: Ints,
+    indices: Ints,
+    values: Floats,
+    cuts: Floats,
+    low: float,
+    high: float,
+    slopes: Floats,
+    intercepts: Floats,
+    scores: Floats,
+) -> bool:
+    width, classes = slopes.shape
+    last = np.uintp(max(len(values) - 1, 0))
+    for k in range(0, classes, LANES):  # one vector at a time keeps more rows in the cache
+        for j in range(width):
+            if not line_is_sound(starts, j, len(values)):
+                return False
+            slope = load(slopes, j * classes + k)
+            for entry in range(np.uintp(starts[j]), np.uintp(starts[j + 1])):
+                i, cell = np.intp(indices[entry]), np.float64(values[entry])
+                prefetch(scores, indices[min(entry + np.uintp(2 * _AHEAD), last)] * classes + k)
+                if not 0 <= i < len(scores) or cell < low or cell > high:
+                    return False
+                if not np.isnan(cell):
+                    at = i * classes + k
+                    store(scores, at, load(scores, at) + slope * _amount(cell, j, cuts, values))
+                elif k == 0:
+                    _withdraw(intercepts, j, scores, i)
     return True
 
 
@@ -169,7 +225,7 @@ def _explain_dense(
             cell = np.float64(block[i, j])
             if cell < low or cell > high:
                 return False
-            amount = splat(above(cell, cuts[j], block) if len(cuts) else min(cell, FARTHEST))
+            amount = _amount(cell, j, cuts, block)
             for k in range(0, classes, LANES):
                 term = load(intercepts, j * classes + k) + load(slopes, j * classes + k) * amount
                 term = if_present(splat(cell), term, splat(0.0))

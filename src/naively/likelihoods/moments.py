@@ -7,7 +7,20 @@ first value seen, so that a large offset, such as a timestamp's, costs no precis
 import numpy as np
 
 from naively.arrays import Bools, Floats, Ints
-from naively.compute.jit import kernel
+from naively.compute.jit import inline, kernel
+from naively.compute.lanes import (
+    LANES,
+    READ_AHEAD,
+    Lanes,
+    if_positive,
+    if_present,
+    larger,
+    largest,
+    load_first,
+    prefetch,
+    splat,
+    store_first,
+)
 from naively.errors import InputError
 from naively.likelihoods.base import COUNTABLE, NEVER_LEARNED, reduced
 
@@ -19,28 +32,42 @@ _ROUNDING = 2.0**-46
 _DIGITS_KEPT = 1e6
 
 
+@inline
+def _update(cell: Lanes, weight: Lanes, stats: Floats, at: int, width: int, count: int) -> None:
+    """Welford's update of `count` columns. A missing cell changes nothing."""
+    zero = splat(0.0)
+    before = load_first(stats, at + WEIGHT * width, count)
+    origin = if_positive(
+        before, load_first(stats, at + ORIGIN * width, count), if_present(cell, cell, zero)
+    )
+    mean = load_first(stats, at + MEAN * width, count)
+    gap = if_present(cell, cell - origin - mean, zero)
+    step = gap * (weight / (before + weight))
+    squares = load_first(stats, at + SQUARES * width, count) + gap * step * before
+    store_first(stats, at + WEIGHT * width, if_present(cell, before + weight, before), count)
+    store_first(stats, at + ORIGIN * width, origin, count)
+    store_first(stats, at + MEAN * width, mean + step, count)
+    store_first(stats, at + SQUARES * width, squares, count)
+
+
 @kernel
 def count(block: Floats, labels: Ints, weights: Floats, stats: Floats) -> bool:
-    """Welford's update, cell by cell."""
+    width, farthest = block.shape[1], splat(0.0)
+    whole = width - width % LANES
     for i in range(len(block)):
         if labels[i] < 0:
             continue
-        c, weight = np.uintp(labels[i]), weights[i] if len(weights) else 1.0
-        invalid = False
-        for j in range(block.shape[1]):
-            cell, before = np.float64(block[i, j]), stats[c, WEIGHT, j]
-            invalid |= abs(cell) > COUNTABLE
-            present = cell == cell
-            after = before + (weight if present else 0.0)
-            origin = cell if present & (before == 0) else stats[c, ORIGIN, j]
-            gap = cell - origin - stats[c, MEAN, j]
-            step = gap * (weight / after)
-            stats[c, WEIGHT, j], stats[c, ORIGIN, j] = after, origin
-            stats[c, MEAN, j] += step if present else 0.0
-            stats[c, SQUARES, j] += gap * step * before if present else 0.0
-        if invalid:
-            return False
-    return True
+        weight, first = splat(weights[i] if len(weights) else 1.0), labels[i] * PLANES * width
+        for j in range(0, width, LANES):
+            prefetch(block, i * width + j + READ_AHEAD)
+            if j < whole:  # with a constant count, the loads and stores need no mask
+                cell = load_first(block, i * width + j, LANES)
+                _update(cell, weight, stats, first + j, width, LANES)
+            else:
+                cell = load_first(block, i * width + j, width - j)
+                _update(cell, weight, stats, first + j, width, width - j)
+            farthest = larger(cell * cell, farthest)
+    return largest(farthest) <= COUNTABLE * COUNTABLE
 
 
 def combine(a: Floats, b: Floats) -> Floats:

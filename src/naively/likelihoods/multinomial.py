@@ -1,5 +1,6 @@
 """Columns that count draws from one distribution, such as a document's words."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
@@ -9,9 +10,8 @@ from naively.arrays import Floats
 from naively.columns.schema import Schema
 from naively.likelihoods.base import log_shares
 from naively.likelihoods.context import Context, Smoothing
-from naively.likelihoods.evidence import Evidence
-from naively.likelihoods.linear import Linear, relative
-from naively.likelihoods.sums import SUMS, Sums
+from naively.likelihoods.summing import SUMS
+from naively.likelihoods.sums import Lines, Sums, alphas
 
 
 @dataclass(eq=False)
@@ -21,15 +21,17 @@ class Multinomial(Sums):
     kind = "multinomial"
     planes = 1
 
-    def log_probabilities(self, smoothing: Smoothing) -> tuple[Floats, Floats | None]:
-        """Return the evidence of one draw and its vetoes, as (classes, columns)."""
-        return log_shares(self.stats[:, SUMS] + smoothing.alpha)
+    def lines(self, class_counts: Floats, smoothing: Smoothing) -> Callable[[slice], Lines]:
+        def smoothed(columns: slice) -> Floats:
+            return self._draws(columns) + alphas(smoothing, columns)
 
-    def evidence(self, context: Context) -> Evidence:
-        slopes, vetoes = self.log_probabilities(context.smoothing)
-        evidence = Linear(self, context, relative(slopes, context))
-        evidence.vetoes = None if vetoes is None else Linear(self, context, vetoes)
-        return evidence
+        totals = sum(smoothed(columns).sum(axis=1, keepdims=True) for columns in self.blocks())
+        return lambda columns: Lines(
+            *log_shares(smoothed(columns), whole=(totals, len(self.columns)))
+        )
+
+    def _draws(self, columns: slice) -> Floats:
+        return self.stats[:, SUMS, columns]
 
     def describe(self, index: int, schema: Schema, context: Context) -> dict[str, Any]:
         sums, alpha = (

@@ -1,5 +1,6 @@
 """Counts of events, each column with its own rate."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
@@ -9,9 +10,8 @@ from naively.arrays import Floats
 from naively.columns.schema import Schema
 from naively.columns.table import Table
 from naively.likelihoods.context import Context, Smoothing
-from naively.likelihoods.evidence import Evidence
-from naively.likelihoods.linear import Linear, relative
-from naively.likelihoods.sums import SUMS, Sums
+from naively.likelihoods.summing import SUMS
+from naively.likelihoods.sums import Lines, Sums
 
 
 @dataclass(eq=False)
@@ -20,18 +20,15 @@ class Poisson(Sums):
 
     kind = "poisson"
 
-    def _smoothed(self, class_counts: Floats, smoothing: Smoothing) -> tuple[Floats, Floats]:
-        events = self.stats[:, SUMS] + smoothing.alpha
-        rows = self.present(class_counts) + smoothing.alpha
-        return np.where(rows > 0, events, 1.0), np.where(rows > 0, rows, 1.0)
+    def lines(self, class_counts: Floats, smoothing: Smoothing) -> Callable[[slice], Lines]:
+        def derive(columns: slice) -> Lines:
+            rows = self.present(class_counts, columns) + smoothing.alpha
+            events = np.where(rows > 0, self.stats[:, SUMS, columns] + smoothing.alpha, 1.0)
+            rows = np.where(rows > 0, rows, 1.0)
+            vetoes = None if events.all() else (events == 0).astype(np.float64)
+            return Lines(np.log(np.where(events > 0, events, 1.0) / rows), vetoes, -events / rows)
 
-    def evidence(self, context: Context) -> Evidence:
-        events, rows = self._smoothed(context.class_counts, context.smoothing)
-        log_rates = np.log(np.where(events > 0, events, 1.0) / rows)
-        evidence = Linear(self, context, relative(log_rates, context), -events / rows)
-        if not events.all():
-            evidence.vetoes = Linear(self, context, (events == 0).astype(np.float64))
-        return evidence
+        return derive
 
     def log_base(self, table: Table, context: Context) -> Floats:
         from scipy.special import gammaln
@@ -40,5 +37,5 @@ class Poisson(Sums):
         return -np.nansum(gammaln(counts + 1), axis=1)
 
     def describe(self, index: int, schema: Schema, context: Context) -> dict[str, Any]:
-        events, rows = self._smoothed(context.class_counts, context.smoothing)
-        return {"rate": events[:, index] / rows[:, index]}
+        lines = self.lines(context.class_counts, context.smoothing)(slice(index, index + 1))
+        return {"rate": np.abs(lines.intercepts)[:, 0]}  # type: ignore[arg-type]

@@ -1,9 +1,18 @@
 """Dense scoring kernels work on a strip of rows at once, to keep the processor's pipeline full."""
 
-import numpy as np
-
 from naively.arrays import Floats
 from naively.compute.jit import inline
+from naively.compute.lanes import (
+    LANES,
+    READ_AHEAD,
+    if_present,
+    larger,
+    largest,
+    load_first,
+    prefetch,
+    splat,
+    store,
+)
 
 STRIP = 4
 CLEAN, HAS_GAPS, INVALID = 0, 1, 2
@@ -12,16 +21,26 @@ FARTHEST = 1e300  # leaves room to multiply by a log probability
 
 @inline
 def load_strip(block: Floats, top: int, low: float, high: float, strip: Floats) -> int:
-    """Copy the rows from `top` into the flat float64 `strip`, and say what they hold."""
+    """Copy the rows from `top` into the flat float64 `strip`, and say what they hold.
+
+    `strip` needs one vector of slack. The range from `low` to `high` must include 0.
+    """
     width = block.shape[1]
-    cells = block.reshape(-1)
-    first, size = np.uintp(top * width), min(STRIP, len(block) - top) * width
+    first, size = top * width, min(STRIP, len(block) - top) * width
     floor, ceiling = max(low, -FARTHEST), min(high, FARTHEST)
-    unusual = False
-    for t in range(size):
-        strip[t] = cell = np.float64(cells[first + np.uintp(t)])
-        unusual |= not ((cell >= floor) & (cell <= ceiling))
-    if not unusual:
+    highest = lowest = sums = splat(0.0)
+    for t in range(0, size, LANES):
+        prefetch(block, first + t + READ_AHEAD)
+        cells = (
+            load_first(block, first + t, LANES)
+            if t + LANES <= size
+            else load_first(block, first + t, size - t)
+        )
+        store(strip, t, cells)
+        highest, lowest = larger(cells, highest), larger(splat(0.0) - cells, lowest)
+        sums = sums + cells  # NaN if a cell is
+    excess = larger(highest - splat(ceiling), lowest + splat(floor))
+    if largest(if_present(sums, excess, splat(1.0))) <= 0:
         return CLEAN
     invalid = False
     for t in range(size):

@@ -1,18 +1,34 @@
 """The families that keep each class's column sums, and whose evidence is linear in the cells."""
 
+from abc import abstractmethod
+from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any, ClassVar
+from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 
 from naively.arrays import Floats, Ints
-from naively.columns.sparse import Csr, SparseTable
+from naively.columns.sparse import Entries, SparseTable
 from naively.columns.table import Table
-from naively.compute.jit import inline, kernel
-from naively.likelihoods.base import Likelihood, separation
+from naively.compute.threads import spans
+from naively.likelihoods import summing
+from naively.likelihoods.base import COUNTABLE, FINITE, Likelihood, separation
+from naively.likelihoods.context import Context, Smoothing
+from naively.likelihoods.evidence import Evidence
+from naively.likelihoods.linear import Linear
+from naively.likelihoods.summing import GAPS, SUMS
 
-SUMS, GAPS = range(2)  # the planes of the statistics; GAPS is the weight of the missing cells
 NO_THRESHOLDS: Floats = np.empty(0)
+_BLOCK = 1 << 15  # entries of the scoring tables that are derived at a time
+
+
+class Lines(NamedTuple):
+    """Evidence is intercept + slope * cell, and so are the vetoes. Each is (classes, columns)."""
+
+    slopes: Floats
+    slope_vetoes: Floats | None = None
+    intercepts: Floats | None = None
+    intercept_vetoes: Floats | None = None
 
 
 @dataclass(eq=False)
@@ -21,6 +37,10 @@ class Sums(Likelihood):
 
     lowest = 0.0
     planes: ClassVar[int] = 2
+
+    @abstractmethod
+    def lines(self, class_counts: Floats, smoothing: Smoothing) -> Callable[[slice], Lines]:
+        """Return a function that gives the evidence of a run of columns."""
 
     @property
     def shape(self) -> tuple[int, ...]:
@@ -34,15 +54,52 @@ class Sums(Likelihood):
     def zero_adds_nothing(self) -> bool:
         return True
 
-    def read(self, table: Table) -> Floats | Csr:
-        if type(table) is SparseTable and self._stays_sparse(table):
-            return table.entries(self.columns, merged=len(self.cuts) > 0)
+    def blocks(self) -> list[slice]:
+        """Cut the columns into runs, so that deriving tables needs no copy of a large model."""
+        return [slice(*span) for span in spans(0, len(self.columns), _BLOCK // len(self.stats) + 1)]
+
+    def chunk_rows(self, table: Table) -> int:
+        return table.sparse_chunk_rows if self._stays_sparse(table) else table.chunk_rows  # type: ignore[attr-defined]
+
+    def read(self, table: Table) -> Floats | Entries:
+        if self._stays_sparse(table):
+            return table.entries(self.columns, merged=len(self.cuts) > 0)  # type: ignore[attr-defined]
         return table.numbers(self.columns)
 
+    def count(self, block: Floats | Entries, labels: Ints, weights: Floats) -> bool:
+        rest = (self.cuts, *self.bounds, labels, weights, self.stats)
+        if not isinstance(block, Entries):
+            return summing.count_dense(block, *rest)
+        return (summing.count_columns if block.by_column else summing.count_rows)(*block[:3], *rest)
+
+    def accepts(self, block: Floats | Entries) -> bool:
+        if not isinstance(block, Entries):
+            return super().accepts(block)
+        return summing.accepts_rows(*block[:3], len(self.columns), *self.bounds)
+
+    def evidence(self, context: Context) -> Evidence:
+        (low, high), derive = self.bounds, self.lines(context.class_counts, context.smoothing)
+        layout = (
+            len(self.stats),
+            len(self.columns),
+            self.cuts,
+            low,
+            FINITE if high >= COUNTABLE else high,
+        )
+        evidence, vetoes, weights = Linear(*layout), None, self.column_weights(context)
+        for columns in self.blocks():
+            slopes, slope_vetoes, intercepts, intercept_vetoes = derive(columns)
+            if not context.absolute and len(self.cuts) == 0:
+                # Without what all classes share, a huge count cannot drown the other cells.
+                slopes = slopes - slopes[np.argmax(context.class_counts)]
+            evidence.put(columns, slopes, intercepts, 1.0 if weights is None else weights[columns])
+            if slope_vetoes is not None:
+                evidence.vetoes = vetoes = vetoes or Linear(*layout)
+                vetoes.put(columns, slope_vetoes, intercept_vetoes, 1.0)
+        return evidence
+
     def terms(self, table: Table | None = None) -> list[tuple[int, ...]]:
-        if type(table) is SparseTable and self._stays_sparse(table):
-            return [tuple(self.columns.tolist())]
-        return super().terms()
+        return [tuple(self.columns.tolist())] if self._stays_sparse(table) else super().terms()
 
     def importances(self, evidence: Any, class_counts: Floats) -> Floats:
         gain = separation(
@@ -52,105 +109,16 @@ class Sums(Likelihood):
             gain += separation(self.present(class_counts), evidence.intercepts, class_counts)
         return gain
 
-    def _stays_sparse(self, table: Table) -> bool:
-        return self.zero_adds_nothing and not table.schema.missing
-
-    def count(self, block: Floats | Csr, labels: Ints, weights: Floats) -> bool:
-        low, high = self.bounds
-        if isinstance(block, Csr):
-            return _count_sparse(*block, self.cuts, low, high, labels, weights, self.stats)
-        return _count_dense(block, self.cuts, low, high, labels, weights, self.stats)
-
-    def accepts(self, block: Floats | Csr) -> bool:
-        if isinstance(block, Csr):
-            return _accepts_sparse(*block, len(self.columns), *self.bounds)
-        return super().accepts(block)
-
     def missing(self, class_counts: Floats) -> Floats:
         return self.stats[:, GAPS] if self.planes > GAPS else self.stats[:, SUMS] * np.nan
 
-    def present(self, class_counts: Floats) -> Floats:
+    def present(self, class_counts: Floats, columns: slice = slice(None)) -> Floats:
         """Return the weight of the cells that are not missing, as (classes, columns)."""
-        return np.maximum(class_counts[:, None] - self.stats[:, GAPS], 0.0)
+        return np.maximum(class_counts[:, None] - self.stats[:, GAPS, columns], 0.0)
+
+    def _stays_sparse(self, table: Table | None) -> bool:
+        return type(table) is SparseTable and self.zero_adds_nothing and not table.schema.missing
 
 
-@inline
-def above(cell: float, cut: float, like: Floats) -> float:
-    """Compare in the input's own precision, in which a float32 0.1 is not above 0.1."""
-    return 1.0 if cell > like.dtype.type(cut) else 0.0
-
-
-@kernel
-def _count_dense(
-    block: Floats,
-    cuts: Floats,
-    low: float,
-    high: float,
-    labels: Ints,
-    weights: Floats,
-    stats: Floats,
-) -> bool:
-    width = block.shape[1]
-    for i in range(len(block)):
-        if labels[i] < 0:
-            continue
-        c, weight = np.uintp(labels[i]), weights[i] if len(weights) else 1.0
-        unusual = False
-        for j in range(width):
-            cell = block[i, j]
-            usual = (cell >= low) & (cell <= high)
-            unusual |= not usual
-            amount = above(cell, cuts[j], block) if len(cuts) else cell if usual else 0.0
-            stats[c, SUMS, j] += weight * amount
-        if unusual:
-            for j in range(width):
-                if block[i, j] < low or block[i, j] > high:
-                    return False
-                if stats.shape[1] > GAPS:
-                    stats[c, GAPS, j] += weight if np.isnan(block[i, j]) else 0.0
-    return True
-
-
-@kernel
-def _count_sparse(
-    starts: Ints,
-    indices: Ints,
-    values: Floats,
-    cuts: Floats,
-    low: float,
-    high: float,
-    labels: Ints,
-    weights: Floats,
-    stats: Floats,
-) -> bool:
-    width = np.uintp(stats.shape[2])
-    for i in range(len(labels)):
-        if labels[i] < 0:
-            continue
-        if not 0 <= starts[i] <= starts[i + 1] <= len(values):
-            return False
-        c, weight = np.uintp(labels[i]), weights[i] if len(weights) else 1.0
-        for entry in range(np.uintp(starts[i]), np.uintp(starts[i + 1])):
-            j, cell = np.uintp(indices[entry]), values[entry]
-            if j >= width:
-                return False
-            if low <= cell <= high:
-                stats[c, SUMS, j] += weight * (above(cell, cuts[j], values) if len(cuts) else cell)
-            elif not np.isnan(cell):
-                return False
-            elif stats.shape[1] > GAPS:
-                stats[c, GAPS, j] += weight
-    return True
-
-
-@kernel
-def _accepts_sparse(
-    starts: Ints, indices: Ints, values: Floats, width: int, low: float, high: float
-) -> bool:
-    for i in range(len(starts) - 1):
-        if not 0 <= starts[i] <= starts[i + 1] <= len(values):
-            return False
-        for entry in range(starts[i], starts[i + 1]):
-            if not 0 <= indices[entry] < width or values[entry] < low or values[entry] > high:
-                return False
-    return True
+def alphas(smoothing: Smoothing, columns: slice | int) -> Floats | float:
+    return smoothing.alpha[columns] if isinstance(smoothing.alpha, np.ndarray) else smoothing.alpha

@@ -92,12 +92,17 @@ class Tallies(Likelihood):
         unseen = ~self.stats.any(axis=0)[self.starts[: len(self.columns)] + slots] & is_named
         return np.where(codes == MISSING, Status.MISSING, unseen * Status.UNSEEN).astype(np.int8)
 
+    def _slots_in(self, starts: Ints) -> Ints:
+        """Return where each slot would be if the terms began at `starts`."""
+        return np.arange(self.starts[-1]) + np.repeat(
+            starts[:-1] - self.starts[:-1], np.diff(self.starts)
+        )
+
     def _spread_out(self, starts: Ints) -> Floats:
         """Copy the statistics into a layout in which some terms have more slots."""
         check_room(len(self.stats), int(starts[-1]))
         stats = np.zeros((len(self.stats), starts[-1]))
-        for term, (first, last) in enumerate(_pairs(self.starts)):
-            stats[:, starts[term] : starts[term] + last - first] = self.stats[:, first:last]
+        stats[:, self._slots_in(starts)] = self.stats
         return stats
 
 

@@ -5,6 +5,7 @@ The order of the additions depends on the input alone, so any number of threads 
 
 from dataclasses import dataclass
 from functools import reduce
+from itertools import pairwise
 
 import numpy as np
 
@@ -16,6 +17,7 @@ from naively.compute.threads import ahead, spans, spread, thread_count
 from naively.likelihoods.base import Likelihood, reduced
 
 _MOST_PARTS = 16
+_PART_BYTES = 1 << 21
 _FEW_BYTES = 1 << 16
 
 
@@ -63,13 +65,15 @@ class Counts:
     ) -> "Counts":
         """Count a table from nothing, in this layout."""
         counts = self.blank(n_classes)
-        counts._add_many(table, _without_weightless(labels, weights), weights, n_jobs)
+        counts._add_many(
+            table, _without_weightless(labels, weights), weights, n_jobs, is_spare=True
+        )
         return counts
 
     def add(self, table: Table, labels: Ints, weights: Floats, n_jobs: int | None) -> None:
         """Count in place, at a cost that follows the rows. If a cell is refused, nothing changes."""
         labels = _without_weightless(labels, weights)
-        if table.nbytes > _FEW_BYTES and table.nbytes > self.nbytes // 4:
+        if table.nbytes > max(_FEW_BYTES, self.nbytes // 4) or not table.is_divisible:
             self._add_many(table, labels, weights, n_jobs)
             return
         blocks = [None if part.in_order else part.read(table) for part in self.likelihoods]
@@ -83,16 +87,25 @@ class Counts:
                 likelihood.count(block, labels, weights)
         _count_classes(labels, weights, self.class_counts)
 
-    def _add_many(self, table: Table, labels: Ints, weights: Floats, n_jobs: int | None) -> None:
-        """Count apart and then add, so that one pass can both check and count."""
+    def _add_many(
+        self,
+        table: Table,
+        labels: Ints,
+        weights: Floats,
+        n_jobs: int | None,
+        is_spare: bool = False,
+    ) -> None:
+        """Count apart and then add, so that one pass can both check and count.
+
+        Blank statistics that no one else holds are `is_spare`, and are counted into directly.
+        """
         places = [place for place, part in enumerate(self.likelihoods) if not part.in_order]
         known = Counts(self.class_counts, [self.likelihoods[place] for place in places])
-        if self.class_counts.any():
-            known = known.plus(
-                known.blank(len(self.class_counts))._filled(table, labels, weights, n_jobs)
-            )
+        if is_spare:
+            known = known._filled(table, labels, weights, n_jobs)
         else:
-            known = known.blank(len(self.class_counts))._filled(table, labels, weights, n_jobs)
+            blank = known.blank(len(self.class_counts))
+            known = known.plus(blank._filled(table, labels, weights, n_jobs))
         for likelihood in self.likelihoods:
             if likelihood.in_order:
                 _count_in_order(likelihood, table, labels, weights, n_jobs)
@@ -104,30 +117,39 @@ class Counts:
         """Count into these blank statistics, or into a copy for each part of the rows."""
         can_share = table.is_native and all(p.grown == Likelihood.grown for p in self.likelihoods)
         room = table.nbytes // (32 if can_share else 4)  # for all the copies together
-        chunks, n_classes = -(-table.n_rows // table.chunk_rows), len(self.class_counts)
+        chunks, n_classes = (
+            table.nbytes // _PART_BYTES + 1 if table.is_divisible else 1,
+            len(self.class_counts),
+        )
         parts = min(_MOST_PARTS, chunks, room // (self.nbytes + 1))
         if can_share and parts < 4 <= chunks:  # each thread takes its own classes instead
             groups = _split_by_class(labels, n_classes, thread_count(n_jobs))
             spread(lambda own: self._add_span(table, own, weights, (0, len(own))), groups, n_jobs)
+            _count_classes(labels, weights, self.class_counts)
             return self
-
-        def count_span(span: tuple[int, int]) -> Counts:
-            return (self.blank(n_classes) if span[0] else self)._add_span(
-                table, labels, weights, span
-            )
 
         parts = 1 << max(0, parts.bit_length() - 1)  # a power of two divides among most threads
         row_spans = spans(0, table.n_rows, -(-table.n_rows // parts) or 1) or [(0, 0)]
-        return reduce(Counts.plus, spread(count_span, row_spans, n_jobs))
+        # Counting can grow a family, so all copies are made before any thread starts.
+        jobs = [(self.blank(n_classes) if span[0] else self, span) for span in row_spans]
+
+        def count_part(job: tuple[Counts, tuple[int, int]]) -> Counts:
+            counts, rows = job[0], slice(*job[1])
+            _count_classes(labels[rows], weights[rows], counts.class_counts)
+            return counts._add_span(table, labels, weights, job[1])
+
+        return reduce(Counts.plus, spread(count_part, jobs, n_jobs))
 
     def _add_span(
         self, table: Table, labels: Ints, weights: Floats, span: tuple[int, int]
     ) -> "Counts":
-        for rows, chunk in table.chunks(*span, table.chunk_rows):
+        for rows, chunk in table.chunks(
+            *span,
+            min((part.chunk_rows(table) for part in self.likelihoods), default=table.chunk_rows),
+        ):
             for likelihood in self.likelihoods:
                 if not likelihood.count(likelihood.read(chunk), labels[rows], weights[rows]):
                     likelihood.refuse(chunk)
-            _count_classes(labels[rows], weights[rows], self.class_counts)
         return self
 
 
@@ -147,17 +169,17 @@ def _without_weightless(labels: Ints, weights: Floats) -> Ints:
 
 def _split_by_class(labels: Ints, n_classes: int, n_groups: int) -> list[Ints]:
     """Return copies of `labels` that each keep a run of classes with about as many rows."""
-    rows = np.bincount(labels - SKIP, minlength=n_classes + 1)[1:]
-    group = ((np.cumsum(rows) - rows / 2) * n_groups / max(1, rows.sum())).astype(np.intp)
-    classes = np.arange(n_classes, dtype=np.int32)
+    rows = np.zeros(n_classes)
+    _count_classes(labels[:: len(labels) // 10_000 + 1].copy(), np.empty(0), rows)
+    group = ((np.cumsum(rows) - rows / 2) * n_groups / (rows.sum() + 1)).astype(np.intp)
+    bounds = [*np.flatnonzero(np.diff(group, prepend=-1)).tolist(), n_classes]
     return [
-        np.append(np.where(group == chosen, classes, SKIP), np.int32(SKIP))[labels]
-        for chosen in np.unique(group)
+        (labels + 1) * ((labels >= low) & (labels < high)) - 1 for low, high in pairwise(bounds)
     ]
 
 
 @kernel
 def _count_classes(labels: Ints, weights: Floats, class_counts: Floats) -> None:
     for i in range(len(labels)):
-        if labels[i] >= 0:
-            class_counts[np.uintp(labels[i])] += weights[i] if len(weights) else 1.0
+        weight = weights[i] if len(weights) else 1.0
+        class_counts[np.uintp(max(labels[i], 0))] += weight * (labels[i] >= 0)

@@ -29,32 +29,42 @@ def _highest(scores: Floats, bias: Floats, row: int) -> float:
     return largest(best)
 
 
+@inline
+def _below_highest(scores: Floats, bias: Floats, rows: int) -> None:
+    for row in range(0, rows * len(bias), len(bias)):
+        best = splat(_highest(scores, bias, row))
+        for k in range(0, len(bias), LANES):
+            store(scores, row + k, load(scores, row + k) - best)
+
+
 @kernel
 def probabilities(scores: Floats, bias: Floats, out: Floats) -> None:
-    n_classes = out.shape[1]
-    for i in range(len(out)):
-        row = i * len(bias)
-        best, sums = splat(_highest(scores, bias, row)), splat(0.0)
+    """Each step is a loop of its own, because the processor overlaps only short ones."""
+    rows, n_classes = out.shape
+    _below_highest(scores, bias, rows)
+    for at in range(0, rows * len(bias), LANES):
+        store(scores, at, exp(load(scores, at)))
+    for i in range(rows):
+        sums = splat(0.0)
         for k in range(0, len(bias), LANES):
-            odds = exp(load(scores, row + k) - best)
-            store(scores, row + k, odds)
-            sums = sums + odds
+            sums = sums + load(scores, i * len(bias) + k)
         scale = splat(1 / total(sums))
         for k in range(0, n_classes, LANES):
-            store_first(out, i * n_classes + k, load(scores, row + k) * scale, n_classes - k)
+            shares = load(scores, i * len(bias) + k) * scale
+            store_first(out, i * n_classes + k, shares, n_classes - k)
 
 
 @kernel
 def log_probabilities(scores: Floats, bias: Floats, out: Floats) -> None:
-    n_classes = out.shape[1]
-    for i in range(len(out)):
-        row = i * len(bias)
-        best, sums = splat(_highest(scores, bias, row)), splat(0.0)
+    rows, n_classes = out.shape
+    _below_highest(scores, bias, rows)
+    for i in range(rows):
+        sums = splat(0.0)
         for k in range(0, len(bias), LANES):
-            sums = sums + exp(load(scores, row + k) - best)
+            sums = sums + exp(load(scores, i * len(bias) + k))
         log_sum = splat(np.log(total(sums)))
         for k in range(0, n_classes, LANES):
-            logs = load(scores, row + k) - best - log_sum
+            logs = load(scores, i * len(bias) + k) - log_sum
             store_first(out, i * n_classes + k, logs, n_classes - k)
 
 

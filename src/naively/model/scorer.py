@@ -15,6 +15,7 @@ from naively.likelihoods.evidence import blank_scores
 from naively.likelihoods.strips import STRIP
 
 _MOST_PARTS = 16
+_PART_BYTES = 1 << 24
 
 
 class Scorer:
@@ -83,7 +84,12 @@ class Scorer:
         self, work: Callable[[slice, Table], Any], table: Table, n_jobs: int | None
     ) -> None:
         lengths = [family.chunk_rows(table) for family, _ in self.parts]
-        longest = max(STRIP, min([CHUNK_CELLS // len(self.bias), *lengths]))
+        if table.is_divisible:  # enough parts for the threads, even if a chunk could hold all rows
+            lengths.append(max(1, _PART_BYTES * table.n_rows // (table.nbytes + 1)))
+        longest = max(
+            STRIP,
+            min([CHUNK_CELLS // len(self.bias) if table.is_divisible else table.n_rows, *lengths]),
+        )
 
         def work_on_span(span: tuple[int, int]) -> None:
             for rows, chunk in table.chunks(*span, longest):
