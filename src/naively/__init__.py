@@ -47,6 +47,8 @@ _HOMES = {
 
 
 def __getattr__(name: str) -> Any:
+    if name == "plot":
+        return import_module("naively.plot")
     if name not in _HOMES:
         raise AttributeError(f"module 'naively' has no attribute {name!r}")
     globals()[name] = value = getattr(import_module(f"naively.{_HOMES[name]}"), name)

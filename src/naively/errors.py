@@ -1,7 +1,8 @@
 """The errors and warnings that a user's input can cause."""
 
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from difflib import get_close_matches
 
 
@@ -23,6 +24,10 @@ class ModelFileError(InputError):
     """A model file that is damaged, foreign or from a newer release."""
 
 
+class MissingExtraError(ImportError):
+    """An optional dependency that is not installed."""
+
+
 class ChangedInputWarning(UserWarning):
     """A column has clearly more missing, unseen or out-of-range cells than it had in training."""
 
@@ -39,3 +44,14 @@ def no_such_file(path: str) -> InputError:
     names = os.listdir(folder or ".") if os.path.isdir(folder or ".") else []
     hint = suggestion(os.path.basename(path), names[:10_000])
     return InputError(f"There is no file {path!r}.{hint}")
+
+
+@contextmanager
+def needs_extra(extra: str) -> Iterator[None]:
+    """Turn a failed import into the command that mends it."""
+    try:
+        yield
+    except ImportError as error:
+        raise MissingExtraError(
+            f"This needs {error.name}. In a clone of naively, run: pip install '.[{extra}]'"
+        ) from None

@@ -88,8 +88,3 @@ class Recipe:
             likelihoods = plan_likelihoods(table, weights, kinds, given)
         counts = Counts(np.zeros(0), likelihoods)
         return Model(table.schema, labels.classes[:0], counts, settings, tuning)
-
-    def fit(self, table: Table, labels: Labels, weights: Floats) -> Model:
-        layout = self.layout(table, labels, weights)
-        layout.settings.decision.check(labels.classes)
-        return layout.counted(table, labels, weights, self.n_jobs)

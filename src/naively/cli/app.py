@@ -8,11 +8,13 @@ from typing import Annotated
 import typer
 
 from naively import __version__
-from naively.cli.evaluate import evaluate
+from naively.cli import mail
+from naively.cli.evaluate import evaluate, report
+from naively.cli.explain import explain, show
 from naively.cli.messages import explain_failure, say
 from naively.cli.predict import predict
 from naively.cli.train import merge, train
-from naively.errors import InputError
+from naively.errors import InputError, MissingExtraError
 
 app = typer.Typer(
     no_args_is_help=True,
@@ -20,8 +22,16 @@ app = typer.Typer(
     rich_markup_mode=None,
     pretty_exceptions_enable=False,
 )
-for command in (train, predict, evaluate, merge):
+for command in (train, predict, evaluate, explain, show, report, merge):
     app.command(no_args_is_help=True)(command)
+
+mail_app = typer.Typer(
+    no_args_is_help=True, rich_markup_mode=None, help="Train and run a spam filter."
+)
+for command in (mail.train, mail.forget, mail.classify):
+    mail_app.command(no_args_is_help=True)(command)
+mail_app.command("filter", no_args_is_help=True)(mail.filter_message)
+app.add_typer(mail_app, name="mail")
 
 
 def _print_version(wanted: bool) -> None:
@@ -48,7 +58,7 @@ def run(words: list[str]) -> int:
             sys.stdout.flush()
     except SystemExit as stop:
         return int(stop.code or 0)
-    except (InputError, OSError, MemoryError) as error:
+    except (InputError, MissingExtraError, OSError, MemoryError) as error:
         if not isinstance(error, BrokenPipeError):
             say(f"Error: {explain_failure(error)}")
     return 1

@@ -1,61 +1,150 @@
-"""`naively evaluate`."""
+"""`naively evaluate` and `naively report`."""
 
 import json
+from collections import deque
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 from typer import Option
 
 from naively.cli.options import (
+    Answering,
+    Deciding,
     ExactLabels,
     Files,
     Json,
     Reading,
     Target,
     Training,
+    check_output,
     command,
     find_target,
     names_of,
 )
 from naively.errors import InputError
 
+if TYPE_CHECKING:
+    from naively.evaluation.cutoffs import Goal
+    from naively.jobs.evaluate import Protocol
+
+
+@dataclass
+class Testing:
+    """Which rows are held out, and what a cut-off should achieve."""
+
+    folds: Annotated[int, Option(metavar="K", help="The number of folds.")] = 5
+    test_size: Annotated[
+        float | None, Option(metavar="SHARE", help="Hold out this share of the rows, once.")
+    ] = None
+    group: Annotated[
+        str | None, Option(metavar="COL", help="Keep rows with one value in one fold.")
+    ] = None
+    time: Annotated[
+        str | None, Option(metavar="COL", help="Test only on rows later than the training rows.")
+    ] = None
+    min_recall: Annotated[
+        float | None,
+        Option(metavar="SHARE", help="Pick a cut-off that finds this share of the positives."),
+    ] = None
+    max_fpr: Annotated[
+        float | None,
+        Option(metavar="SHARE", help="Pick a cut-off that flags at most this share of the others."),
+    ] = None
+
+    def protocol(self, seed: int) -> "Protocol":
+        from naively.evaluation.splits import Split
+        from naively.jobs.evaluate import Protocol
+
+        return Protocol(Split(self.folds, self.test_size, seed), self.group, self.time)
+
+    def goal(self) -> "Goal | None":
+        from naively.evaluation.cutoffs import goal_of
+
+        return goal_of(self.min_recall, self.max_fpr)
+
 
 @command
 def evaluate(
     files: Files,
-    reading: Reading,
+    testing: Testing,
     training: Training,
+    deciding: Deciding,
+    answering: Answering,
+    reading: Reading,
     target: Target = None,
-    folds: Annotated[int, Option(metavar="K", help="The number of folds.")] = 5,
-    test_size: Annotated[
-        float | None, Option(metavar="SHARE", help="Hold out this share of the rows, once.")
-    ] = None,
     model: Annotated[
         Path | None, Option("--model", metavar="MODEL", help="Score a saved model.")
+    ] = None,
+    predictions: Annotated[
+        Path | None, Option(metavar="OUT", help="Write each row's held-out prediction.")
     ] = None,
     exact_labels: ExactLabels = False,
     as_json: Json = False,
 ) -> None:
     """Measure accuracy on rows that the model has not seen."""
-    from naively.evaluation.scores import Evaluation
-    from naively.evaluation.splits import Split
     from naively.files.model_file import load_model
+    from naively.files.output import write_frames
     from naively.jobs.evaluate import cross_validation, trial_of_model
 
-    saved = load_model(model).model if model else None
-    recipe, split = training.recipe(reading.jobs), Split(folds, test_size, training.seed)
+    saved = deciding.applied_to(load_model(model).model) if model else None
+    recipe, protocol, goal = (
+        training.recipe(deciding, reading.jobs),
+        testing.protocol(training.seed),
+        testing.goal(),
+    )
+    if predictions is None and answering != Answering():
+        raise InputError("--keep, --known and the reasons go with --predictions OUT.")
     expected = ([target] if target else []) + (names_of(saved) if saved else [])
     with reading.open(files, expected, "Evaluating", exact_labels=exact_labels) as dataset:
+        check_output(predictions, [model or "", *dataset.paths])
         target = find_target(dataset, target, saved)
         if saved is None:
-            trial = cross_validation(dataset, target, recipe, split)
+            trial = cross_validation(dataset, target, recipe, protocol)
         else:
             training.refuse_with("--model")
-            if split != Split():
-                raise InputError("--model scores every row, so it takes no --folds or --test-size.")
+            if protocol != Testing().protocol(0):
+                raise InputError(
+                    "--model scores every row: it takes no --folds, --test-size, --group or --time."
+                )
             trial = trial_of_model(dataset, target, saved, recipe)
-        evaluation = Evaluation(trial.classes, split.describe() if trial.split else "a saved model")
-        for _ in trial.run(evaluation, []):
-            pass
-    evaluation.finished()
-    print(json.dumps(evaluation.to_dict()) if as_json else evaluation)
+        evaluation = trial.evaluation(goal)
+        if predictions is None:
+            deque(trial.run(evaluation), maxlen=0)
+        else:
+            write_frames(trial.predictions(evaluation, answering.answers(reasons=3)), predictions)
+    print(json.dumps(evaluation.finished().to_dict()) if as_json else evaluation.finished())
+
+
+@command
+def report(
+    files: Files,
+    output: Annotated[
+        Path, Option("--output", "-o", metavar="PAGE", help="The HTML file to write.")
+    ],
+    testing: Testing,
+    training: Training,
+    deciding: Deciding,
+    reading: Reading,
+    target: Target = None,
+    exact_labels: ExactLabels = False,
+) -> None:
+    """Write one page on how good a model of the table is, why, and what looks wrong in the data."""
+    from naively.display.text import printable
+    from naively.files.atomic import replacing
+    from naively.report.page import render
+    from naively.report.study import study
+
+    recipe, protocol, goal = (
+        training.recipe(deciding, reading.jobs),
+        testing.protocol(training.seed),
+        testing.goal(),
+    )
+    with reading.open(
+        files, [target] if target else [], "Reporting", exact_labels=exact_labels
+    ) as dataset:
+        check_output(output, dataset.paths)
+        page = render(study(dataset, find_target(dataset, target), recipe, protocol, goal))
+    with replacing(output) as file:
+        file.write(page.encode(errors="replace"))
+    print(f"Wrote {printable(output)}.")

@@ -5,7 +5,7 @@ import inspect
 import os
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, fields, is_dataclass
+from dataclasses import dataclass, fields, is_dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
@@ -16,6 +16,7 @@ from naively.errors import InputError
 
 if TYPE_CHECKING:
     from naively.files.dataset import Dataset
+    from naively.jobs.answers import Answers
     from naively.model.model import Model
     from naively.training import Recipe
 
@@ -27,7 +28,10 @@ Files = Annotated[
 ]
 ModelFile = Annotated[Path, Argument(metavar="MODEL", help="A file from `naively train`.")]
 Target = Annotated[str | None, Option("--target", "-t", metavar="COL", help="The label column.")]
-Keep = Annotated[list[str] | None, Option(metavar="COL", help="Copy a column to the output.")]
+Towards = Annotated[
+    str | None, Option(metavar="CLASS", help="Argue for this class, not the predicted one.")
+]
+Scheduler = Annotated[str | None, Option(metavar="ADDRESS", help="Work on this Dask cluster.")]
 Json = Annotated[bool, Option("--json", help="Print JSON.")]
 Jobs = Annotated[int | None, Option("--jobs", metavar="N", help="Use at most N threads.")]
 
@@ -48,15 +52,24 @@ class Reading:
 
     @contextmanager
     def open(
-        self, files: Sequence[str], expected: Sequence[str], label: str, **more: Any
+        self,
+        files: Sequence[str],
+        expected: Sequence[str],
+        label: str,
+        light: bool = False,
+        **more: Any,
     ) -> Iterator["Dataset"]:
+        """A `light` job tunes nothing, so a small sample serves it."""
         from naively.files.dataset import open_dataset
         from naively.files.options import ReadOptions
 
         separator = "\t" if self.separator in ("\\t", "tab") else self.separator
         given = (separator, self.encoding, self.decimal, self.date_format, self.sheet)
         options = ReadOptions(not self.no_header, *given, expected=tuple(expected), say=say, **more)
-        with open_dataset(files, options) as dataset, progress(label, lambda: dataset.done):
+        with (
+            open_dataset(files, options, 1 << (21 if light else 24)) as dataset,
+            progress(label, lambda: dataset.done),
+        ):
             yield dataset
 
 
@@ -82,7 +95,7 @@ class Training:
         int, Option(metavar="N", min=0, max=2**32 - 1, help="Seeds folds and samples.")
     ] = 0
 
-    def recipe(self, n_jobs: int | None) -> "Recipe":
+    def recipe(self, deciding: "Deciding", n_jobs: int | None) -> "Recipe":
         from naively.training import Recipe
 
         kinds = dict(assignment(text, "--kind", last=True) for text in self.kind or ())
@@ -98,6 +111,7 @@ class Training:
             priors="uniform" if self.uniform_priors else None,
             random_state=self.seed,
             n_jobs=n_jobs,
+            **deciding.parameters(),
         )
 
     def refuse_with(self, option: str) -> None:
@@ -105,6 +119,73 @@ class Training:
             if getattr(self, item.name) != item.default:
                 flag = item.name.replace("_", "-")
                 raise InputError(f"--{flag} cannot go with {option}: that model has fixed it.")
+
+
+@dataclass
+class Deciding:
+    """How probabilities become a prediction."""
+
+    cost: Annotated[
+        list[str] | None,
+        Option(
+            metavar="CLASS=COST",
+            help="The cost of missing a class, or TRUE:PREDICTED=COST. Other errors cost 1.",
+        ),
+    ] = None
+    threshold: Annotated[
+        float | None, Option(metavar="P", help="Predict the positive class from this probability.")
+    ] = None
+    positive: Annotated[
+        str | None, Option(metavar="CLASS", help="The class that cut-offs are about.")
+    ] = None
+
+    def parameters(self) -> dict[str, Any]:
+        costs = {}
+        for name, value in (assignment(text, "--cost", last=True) for text in self.cost or ()):
+            try:
+                costs[name] = float(value)
+            except ValueError:
+                raise InputError(f"--cost takes a number after the =, not {value!r}.") from None
+        return {"costs": costs or None, "threshold": self.threshold, "positive": self.positive}
+
+    def applied_to(self, model: "Model") -> "Model":
+        """Let these options, if any are given, take the place of the rule that a model holds."""
+        given = self.parameters()
+        if self.cost is None and self.threshold is None:
+            given = {}
+        given["positive"] = (
+            model.settings.decision.positive if self.positive is None else self.positive
+        )
+        decision = replace(model.settings.decision, **given)
+        decision.check(model.classes)
+        return replace(model, settings=replace(model.settings, decision=decision))
+
+
+@dataclass
+class Answering:
+    """What is written for each row, besides its prediction."""
+
+    keep: Annotated[
+        list[str] | None, Option(metavar="COL", help="Copy a column to the output.")
+    ] = None
+    reasons: Annotated[
+        int | None, Option(metavar="N", min=0, help="Add each row's N strongest reasons.")
+    ] = None
+    towards: Towards = None
+    reasons_from: Annotated[
+        list[str] | None, Option(metavar="COL", help="Take reasons only from these columns.")
+    ] = None
+    known: Annotated[
+        bool, Option("--known", help="Add how many cells were neither missing nor unseen.")
+    ] = False
+
+    def answers(self, reasons: int = 0) -> "Answers":
+        """`reasons` is how many to give if the user does not say."""
+        from naively.jobs.answers import Answers
+
+        reasons = 3 if self.towards is not None or self.reasons_from else reasons
+        count = reasons if self.reasons is None else self.reasons
+        return Answers(self.keep or (), count, self.towards, self.reasons_from or (), self.known)
 
 
 ExactLabels = Annotated[

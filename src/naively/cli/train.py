@@ -3,14 +3,16 @@
 from dataclasses import asdict
 from functools import reduce
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
 
 from naively.cli.options import (
+    Deciding,
     ExactLabels,
     Files,
     Reading,
+    Scheduler,
     Target,
     Training,
     check_output,
@@ -21,12 +23,16 @@ from naively.cli.options import (
 from naively.display.text import printable
 from naively.errors import InputError
 
+if TYPE_CHECKING:
+    from naively.files.model_file import Saved
+
 
 @command
 def train(
     files: Files,
-    reading: Reading,
     training: Training,
+    deciding: Deciding,
+    reading: Reading,
     target: Target = None,
     output: Annotated[
         Path | None, Option("--output", "-o", metavar="MODEL", help="Where to save.")
@@ -39,10 +45,12 @@ def train(
         Option(metavar="MODEL", help="Count under this model's layout, to merge with it."),
     ] = None,
     exact_labels: ExactLabels = False,
+    scheduler: Scheduler = None,
 ) -> None:
     """Train a model and save it."""
     from naively.display.training import describe_training
-    from naively.files.model_file import Saved, load_model, save_model
+    from naively.files.model_file import Saved, save_model
+    from naively.jobs.runners import open_runner
     from naively.jobs.train import train_like, train_new
 
     if update and like:
@@ -50,20 +58,27 @@ def train(
     if (output := output or update) is None:
         raise InputError("Name the model file with -o, as in -o model.nb")
     check_output(output, [*files, like or ""])
-    base = load_model(path) if (path := update or like) else None
-    recipe, expected = training.recipe(reading.jobs), [target] if target else []
+    base = _table_model(path) if (path := update or like) else None
+    recipe, expected = training.recipe(deciding, reading.jobs), [target] if target else []
     expected += names_of(base.model) if base else []
-    with reading.open(files, expected, "Training", exact_labels=exact_labels) as dataset:
+    with (
+        open_runner(scheduler) as runner,
+        reading.open(
+            files, expected, "Training", light=training.no_tune, exact_labels=exact_labels
+        ) as dataset,
+    ):
         check_output(output, dataset.paths)
         if base is None:
-            trained = train_new(dataset, find_target(dataset, target), recipe)
+            trained = train_new(dataset, find_target(dataset, target), recipe, runner)
             saved = Saved(trained.model, asdict(trained.recipe) | {"n_jobs": None})
         else:
             training.refuse_with("--update" if update else "--like")
             trained = train_like(
-                dataset, find_target(dataset, target, base.model), base.model, recipe
+                dataset, find_target(dataset, target, base.model), base.model, recipe, runner
             )
-            saved = base._replace(model=base.model.plus(trained.model) if update else trained.model)
+            model = deciding.applied_to(base.model.plus(trained.model) if update else trained.model)
+            rule = {name: getattr(model.settings.decision, name) for name in deciding.parameters()}
+            saved = Saved(model, base.parameters | rule)
     save_model(saved, output)
     print(describe_training(trained.model, dataset.name, trained.unlabelled))
     print(
@@ -77,11 +92,20 @@ def merge(
     output: Annotated[Path, Option("--output", "-o", metavar="MODEL", help="Where to save.")],
 ) -> None:
     """Add models together, as if one had been trained on all their rows."""
-    from naively.files.model_file import load_model, save_model
+    from naively.files.model_file import save_model
     from naively.model.model import Model
 
     check_output(output, [])
-    first = load_model(models[0])
-    model = reduce(Model.plus, (load_model(path).model for path in models[1:]), first.model)
+    first = _table_model(models[0])
+    model = reduce(Model.plus, (_table_model(path).model for path in models[1:]), first.model)
     save_model(first._replace(model=model), output)
     print(f"Saved {printable(output)}, which holds {model.counts.class_counts.sum():,.0f} rows.")
+
+
+def _table_model(path: Path) -> "Saved":
+    from naively.files.model_file import load_model
+
+    saved = load_model(path)
+    if saved.messages is not None:
+        raise InputError(f"{path} is a mail filter. Add to it with `naively mail train`.")
+    return saved

@@ -133,3 +133,8 @@ def check_class_count(count: int) -> None:
             f"The target has {count:,} different values and the limit is {MAX_CLASSES:,} "
             "classes. Is it an identifier or a measurement?"
         )
+
+
+def check_weights_remain(weights: Floats) -> None:
+    if len(weights) and not weights.any():
+        raise InputError("Every sample weight is zero, so there is nothing to learn.")

@@ -5,7 +5,15 @@ from typing import Any
 
 import numpy as np
 
-from naively.arrays import Floats, Ints
+from naively.arrays import Array, Floats, Ints
+
+
+def chances(class_counts: Array, size: int) -> Floats:
+    """Return the chance of each class's rows, for a sample of about `size`."""
+    floor = max(20, size // (4 * max(1, len(class_counts))))
+    return np.clip(
+        floor / np.maximum(1, class_counts), min(1.0, size / max(1, class_counts.sum())), 1.0
+    )
 
 
 class Reservoir:
@@ -37,16 +45,12 @@ class Reservoir:
 
     def weights(self) -> Floats:
         """Return each held row's weight: 1, or less in a class that was kept more often."""
-        chances = np.minimum(self._limits(), 1.0)[self.codes]
-        return chances.min(initial=1.0) / chances
-
-    def _limits(self) -> Floats:
-        floor = max(20, self.size // (4 * max(1, len(self.seen))))
-        return np.maximum(self.size / max(1, self.seen.sum()), floor / np.maximum(1, self.seen))
+        chance = chances(self.seen, self.size)[self.codes]
+        return chance.min(initial=1.0) / chance
 
     def _choose(self, codes: Ints, keys: Floats) -> Ints:
-        """Keep the rows with low keys. A class's limit only falls, so none is needed again."""
-        return np.flatnonzero(keys < np.append(self._limits(), 0.0)[codes])
+        """Keep the rows with low keys. A class's chance only falls, so none is needed again."""
+        return np.flatnonzero(keys < np.append(chances(self.seen, self.size), 0.0)[codes])
 
 
 def some_rows(n_rows: int, most: int) -> slice | Ints:

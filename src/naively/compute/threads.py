@@ -56,6 +56,15 @@ def ahead(
         yield from (future.result() for future in coming)
 
 
+def one_ahead(items: Iterator[Item]) -> Iterator[Item]:
+    """Yield the items, while another thread makes the next one."""
+    with ThreadPoolExecutor(1) as maker:
+        coming = maker.submit(next, items, None)
+        while (item := coming.result()) is not None:
+            coming = maker.submit(next, items, None)
+            yield item
+
+
 def spans(start: int, stop: int, longest: int) -> list[tuple[int, int]]:
     """Cut a range into the fewest equal spans of at most `longest`."""
     length = stop - start

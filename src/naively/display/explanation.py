@@ -9,6 +9,7 @@ from naively.display.text import aligned, printable
 
 _BAR = 10
 _MOST_LINES = 15
+_REST = " weaker terms"
 _FAINT = math.log(1.005)
 FOR, AGAINST = "#2a6fbb", "#d1662a"
 
@@ -17,7 +18,8 @@ class Line(NamedTuple):
     label: str
     log_odds: float
     belief: float  # in the class argued for, after this line and those above it
-    note: str = ""
+    beliefs: list[float]  # in every class
+    note: str
 
 
 def lines_of(row: dict[str, Any], most: int = _MOST_LINES) -> list[Line]:
@@ -27,12 +29,20 @@ def lines_of(row: dict[str, Any], most: int = _MOST_LINES) -> list[Line]:
     shown = [item for item in items[:most] if abs(_gap(item[1], chosen, rival)) > _FAINT]
     if rest := items[len(shown) :]:
         total = [sum(item[1][k] for item in rest) for k in range(len(row["classes"]))]
-        shown.append(rest[0] if len(rest) == 1 else (f"{len(rest):,} weaker terms", total, ""))
+        shown.append(rest[0] if len(rest) == 1 else (f"{len(rest):,}{_REST}", total, ""))
     scores, lines = [0.0] * len(row["classes"]), []
     for label, evidence, note in [("prior", _numbers(row["prior"]), ""), *shown]:
         scores = [score + more for score, more in zip(scores, evidence, strict=True)]
         odds = [math.exp(score - max(scores)) for score in scores]
-        lines.append(Line(label, _gap(evidence, chosen, rival), odds[chosen] / sum(odds), note))
+        lines.append(
+            Line(
+                label,
+                _gap(evidence, chosen, rival),
+                odds[chosen] / sum(odds),
+                [o / sum(odds) for o in odds],
+                note,
+            )
+        )
     return lines
 
 
@@ -103,9 +113,8 @@ def row_as_html(row: dict[str, Any], most: int = _MOST_LINES) -> str:
 
 def _worded(row: dict[str, Any], lines: list[Line]) -> Iterator[tuple[Line, str, float]]:
     """Yield each line with its words and the signed length of its bar, from -1 to 1."""
-    longest = (
-        max((abs(line.log_odds) for line in lines if math.isfinite(line.log_odds)), default=0) or 1
-    )
+    sizes = [abs(line.log_odds) for line in lines if not line.label.endswith(_REST)]
+    longest = max(filter(math.isfinite, sizes), default=0) or 1
     for index, line in enumerate(lines):
         words = effect(line.log_odds, row["towards"]) + f" ({line.note})" * bool(line.note)
         if index == 0:

@@ -1,5 +1,6 @@
 """An evaluation in words."""
 
+import shlex
 from typing import Any
 
 from naively.display.text import aligned, amount, decimal, printable
@@ -11,7 +12,8 @@ _LONGEST_LIST = 60
 def describe_scores(scores: dict[str, Any]) -> str:
     """`scores` is `Evaluation.to_dict()`."""
     heading = f"Tested {scores['rows']:,} rows ({scores['method']})."
-    return "\n\n".join([heading, _overall(scores), _by_class(scores), _confusion(scores)])
+    blocks = [heading, _overall(scores), _by_class(scores), _confusion(scores)]
+    return "\n\n".join(filter(None, [*blocks, _cutoffs(scores), describe_picked(scores)]))
 
 
 def _overall(scores: dict[str, Any]) -> str:
@@ -24,7 +26,20 @@ def _overall(scores: dict[str, Any]) -> str:
         ("balanced accuracy", scores["balanced_accuracy"], ""),
         ("log loss", scores["log_loss"], ""),
         ("ROC AUC", scores["roc_auc"], ""),
+        (
+            "average precision",
+            scores["average_precision"],
+            "" if scores["positive"] is None else f"for {scores['positive']}",
+        ),
     ]
+    if scores["cost"] is not None:
+        lines.append(
+            (
+                "cost",
+                scores["cost"],
+                f"a row, and {amount(scores['cost'] * sum(scores['support']))} in all",
+            )
+        )
     return aligned([(name, decimal(value), note) for name, value, note in lines], "<><")
 
 
@@ -47,3 +62,35 @@ def _confusion(scores: dict[str, Any]) -> str:
     rows = [(names[i], names[j], amount(n)) for n, i, j in sorted(errors, reverse=True)[:15]]
     table = aligned([("true", "predicted", "rows"), *rows], "<<>")
     return f"Largest errors in the confusion matrix:\n{table}"
+
+
+def _cutoffs(scores: dict[str, Any]) -> str:
+    if not scores["cutoffs"]:
+        return ""
+    keys = ("recall", "precision", "flagged")
+    rows = [
+        (f"{row['cutoff']:g}", *(decimal(row[key]) for key in keys)) for row in scores["cutoffs"]
+    ]
+    table = aligned([("cut-off", "recall", "precision", "share flagged"), *rows], "<>")
+    return f"Precision and recall, by the cut-off on p({printable(scores['positive'])}):\n{table}"
+
+
+def describe_picked(scores: dict[str, Any]) -> str:
+    if not (picked := scores["picked"]):
+        return ""
+    goal = (
+        f"a recall of at least {picked['min_recall']:g}"
+        if "min_recall" in picked
+        else f"a false positive rate of at most {picked['max_fpr']:g}"
+    )
+    rows = [
+        (
+            key.replace("_", " "),
+            decimal(picked[key]),
+            " to ".join(map(decimal, picked[f"{key}_interval"] or ())),
+        )
+        for key in ("recall", "precision", "false_positive_rate", "flagged")
+    ]
+    # Rounded down, so that the row which set the cut-off is still flagged.
+    flags = f"--threshold {picked['cutoff'] * (1 - 5e-6):.6g} --positive={shlex.quote(printable(scores['positive']))}"
+    return f"For {goal}, train with {flags}\nOn rows that did not pick the cut-off, with 95% intervals:\n{aligned(rows, '<>', '  ')}"

@@ -12,12 +12,13 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.exceptions import NotFittedError
 
 from naively.arrays import Array, Floats
-from naively.columns.labels import Labels, read_labels, read_weights, united
+from naively.columns.labels import Labels, check_weights_remain, read_labels, read_weights, united
 from naively.columns.table import Table
 from naively.errors import InputError
 from naively.explain.explanation import Explanation
 from naively.explain.summary import Summary
 from naively.files.model_file import Saved, save_model
+from naively.model import drift
 from naively.model.model import Model, Settings
 
 Value = TypeVar("Value")
@@ -51,25 +52,35 @@ class Classifier(ClassifierMixin, BaseEstimator):
     _model: Model | None = None
     _settled: dict[str, Any] | None = None  # the parameters that the model's settings came from
 
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        """Fix the layout and count the rows. A Dask collection is counted by its workers."""
+        if is_lazy(X):
+            from naively import distributed
+
+            def plan(rows: Any, labels: Labels, weights: Floats) -> Model:
+                return self._layout(self._first_table(rows), labels, weights)
+
+            return self._keep(distributed.fit(plan, X, y, sample_weight, self._seed()))
+        table = self._first_table(X)
+        labels, weights = first_labels(y, sample_weight, table.n_rows)
+        layout = self._layout(table, labels, weights)
+        return self._keep(layout.counted(table, labels, weights, self.n_jobs))
+
     def predict(self, X: Any) -> Array:
         """Return the class of each row."""
-        model = self._model or self._fitted()
-        return model.predict(self._table(model, X), self.n_jobs)
+        return self._answer("predict", Model.predict, X)
 
     def predict_proba(self, X: Any) -> Floats:
         """Return p(class | row), with one column for each of `classes_`."""
-        model = self._model or self._fitted()
-        return model.probabilities(self._table(model, X), self.n_jobs)
+        return self._answer("predict_proba", Model.probabilities, X)
 
     def predict_log_proba(self, X: Any) -> Floats:
         """Return log p(class | row)."""
-        model = self._fitted()
-        return model.log_probabilities(self._table(model, X), self.n_jobs)
+        return self._answer("predict_log_proba", Model.log_probabilities, X)
 
     def predict_joint_log_proba(self, X: Any) -> Floats:
-        """Return log p(row, class)."""
-        model = self._fitted()
-        return model.joint_log_probabilities(self._table(model, X), self.n_jobs)
+        """Return log p(row, class). In a tuned model, this is the weighted sum of evidence."""
+        return self._answer("predict_joint_log_proba", Model.joint_log_probabilities, X)
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """Return the accuracy."""
@@ -155,6 +166,34 @@ class Classifier(ClassifierMixin, BaseEstimator):
         twin._model = model
         return twin
 
+    def _answer(
+        self, method: str, score: Callable[[Model, Table, int | None], Array], X: Any
+    ) -> Array:
+        model = self._model or self._fitted()
+        if is_lazy(X):
+            from naively import distributed
+
+            return distributed.lazily(self, method, X)
+        table = self._table(model, X)
+        answer = score(model, table, self.n_jobs)
+        if table.n_rows >= drift.FEWEST_ROWS:
+            self._watch(model, table)
+        return answer
+
+    def _watch(self, model: Model, table: Table) -> None:
+        """Look at rows that were just predicted."""
+
+    def _first_table(self, X: Any) -> Table:
+        """Read the rows that a layout will come from."""
+        raise NotImplementedError
+
+    def _layout(self, table: Table, labels: Labels, weights: Floats) -> Model:
+        """Return a model with no classes, and a layout that suits these rows."""
+        raise NotImplementedError
+
+    def _seed(self) -> int:
+        return 0
+
     def _table(self, model: Model, X: Any) -> Table:
         return model.table(X)
 
@@ -187,9 +226,12 @@ class Classifier(ClassifierMixin, BaseEstimator):
 def first_labels(y: Any, sample_weight: Any, n_rows: int) -> tuple[Labels, Floats]:
     """Read the labels and weights that a model starts from."""
     labels, weights = read_labels(y, n_rows), read_weights(sample_weight, n_rows)
-    if len(weights) and not weights.any():
-        raise InputError("Every sample weight is zero, so there is nothing to learn.")
+    check_weights_remain(weights)
     return labels, weights
+
+
+def is_lazy(X: Any) -> bool:
+    return type(X) is not np.ndarray and hasattr(type(X), "__dask_graph__")
 
 
 def declared_classes(classes: Any) -> Array:

@@ -5,8 +5,9 @@ from typing import Any, ClassVar, Self
 import numpy as np
 from sklearn.utils.validation import validate_data
 
-from naively.arrays import Ints
+from naively.arrays import Floats, Ints
 from naively.columns.infer import bare_schema
+from naively.columns.labels import Labels
 from naively.columns.source import Source, as_source
 from naively.columns.sparse import SparseTable
 from naively.columns.table import Table
@@ -23,19 +24,14 @@ class DropIn(Classifier):
     _owner: ClassVar[str]
     _takes_sparse: ClassVar[bool] = False
 
-    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
-        """Count the rows."""
-        model, table = self._start(X)
-        return self._keep(model.counted(table, *first_labels(y, sample_weight, table.n_rows)))
-
     def partial_fit(self, X: Any, y: Any, classes: Any = None, sample_weight: Any = None) -> Self:
         """Add rows. The first call must list every class."""
         if self._model is None:
             if classes is None:
                 raise InputError("classes must be passed on the first call to partial_fit.")
-            model, table = self._start(X)
-            model = model.with_classes(declared_classes(classes))
+            table = self._first_table(X)
             labels, weights = first_labels(y, sample_weight, table.n_rows)
+            model = self._layout(table, labels, weights).with_classes(declared_classes(classes))
         else:
             model = self._up_to_date(self._model)
             if classes is not None and not _are_same(model, classes):
@@ -57,15 +53,18 @@ class DropIn(Classifier):
     def _likelihood(self) -> Any:
         return self._fitted().counts.likelihoods[0]
 
-    def _start(self, X: Any) -> tuple[Model, Table]:
-        """Return an empty model for the columns of X, and X as its table."""
+    def _first_table(self, X: Any) -> Table:
         source = _as_source(X)
-        schema, columns = bare_schema(source, self._owner), np.arange(source.width)
-        settings = self._settings(source.width)
-        table = self._dense_if_needed(source.table(schema, columns))
-        return Model(
-            schema, np.empty(0), Counts(np.zeros(0), [self._family(columns)]), settings
-        ), table
+        return self._dense_if_needed(
+            source.table(bare_schema(source, self._owner), np.arange(source.width))
+        )
+
+    def _layout(self, table: Table, labels: Labels, weights: Floats) -> Model:
+        settings, family = (
+            self._settings(table.schema.width),
+            self._family(np.arange(table.schema.width)),
+        )
+        return Model(table.schema, np.empty(0), Counts(np.zeros(0), [family]), settings)
 
     def _table(self, model: Model, X: Any) -> Table:
         if type(X) is np.ndarray and model.schema.names is None:

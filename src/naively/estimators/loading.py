@@ -25,6 +25,8 @@ _CLASSIFIERS = {
 def load(path: str | os.PathLike[str]) -> Any:
     """Read a file written by `save` or `naively train`. No code in it is run."""
     saved = load_model(path)
+    if saved.messages is not None:
+        raise ModelFileError(f"{path} is a mail filter. Use it with `naively mail`.")
     try:
         classifier = _CLASSIFIERS[saved.model.schema.owner]()
     except KeyError as error:

@@ -6,7 +6,8 @@ from typing import Any, Self
 
 from sklearn.base import clone
 
-from naively.arrays import Array, Floats
+from naively.arrays import Floats
+from naively.columns.labels import Labels
 from naively.columns.table import Table
 from naively.errors import ChangedInputWarning
 from naively.estimators.base import Classifier, declared_classes, first_labels, learned
@@ -88,12 +89,6 @@ class NaiveBayes(Classifier):
         self.random_state = random_state
         self.n_jobs = n_jobs
 
-    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
-        """Fix the layout and count the rows."""
-        recipe = self._recipe()
-        table = recipe.first_table(X)
-        return self._keep(recipe.fit(table, *first_labels(y, sample_weight, table.n_rows)))
-
     def partial_fit(self, X: Any, y: Any, classes: Any = None, sample_weight: Any = None) -> Self:
         """Add rows. New classes and categories may arrive at any time, so `classes` is optional.
 
@@ -117,16 +112,6 @@ class NaiveBayes(Classifier):
         super().forget(X, y, sample_weight)
         self._model = self._fitted().without_emptied(had_rows)
         return self
-
-    def predict(self, X: Any) -> Array:
-        """Return the class of each row. Warn if the rows are unlike those of training."""
-        model = self._model or self._fitted()
-        return model.predict(self._watched(model, X), self.n_jobs)
-
-    def predict_proba(self, X: Any) -> Floats:
-        """Return p(class | row), with one column for each of `classes_`. Warn as `predict` does."""
-        model = self._model or self._fitted()
-        return model.probabilities(self._watched(model, X), self.n_jobs)
 
     def set_params(self, **parameters: Any) -> Self:
         """Set parameters. A new rule for deciding applies at once, with no new `fit`."""
@@ -167,11 +152,20 @@ class NaiveBayes(Classifier):
         tags.input_tags.sparse = tags.input_tags.string = True
         return tags
 
-    def _watched(self, model: Model, X: Any) -> Table:
-        table = model.table(X)
-        if table.n_rows >= drift.FEWEST_ROWS and (changes := drift.changes(model, table)):
-            warnings.warn(" ".join(changes[:10]), ChangedInputWarning, stacklevel=3)
-        return table
+    def _watch(self, model: Model, table: Table) -> None:
+        if changes := drift.changes(model, table):
+            warnings.warn(" ".join(changes[:10]), ChangedInputWarning, stacklevel=4)
+
+    def _first_table(self, X: Any) -> Table:
+        return self._recipe().first_table(X)
+
+    def _layout(self, table: Table, labels: Labels, weights: Floats) -> Model:
+        layout = self._recipe().layout(table, labels, weights)
+        layout.settings.decision.check(labels.classes)
+        return layout
+
+    def _seed(self) -> int:
+        return self._recipe().seed()
 
     def _recipe(self) -> Recipe:
         return Recipe(**{name: getattr(self, name) for name in Recipe.__dataclass_fields__})

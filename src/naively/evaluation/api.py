@@ -2,10 +2,16 @@
 
 from typing import Any
 
+import numpy as np
+
+from naively.columns.cells import Cells, as_cells, library_of
 from naively.columns.labels import read_labels, read_weights
+from naively.columns.source import as_array
+from naively.errors import InputError
 from naively.evaluation.crossval import Part, fold_models, score_part
+from naively.evaluation.cutoffs import goal_of
 from naively.evaluation.scores import Evaluation
-from naively.evaluation.splits import Split
+from naively.evaluation.splits import Split, as_times
 from naively.training import Recipe
 
 
@@ -15,21 +21,49 @@ def evaluate(
     *,
     folds: int = 5,
     test_size: float | None = None,
+    groups: Any = None,
+    times: Any = None,
+    min_recall: float | None = None,
+    max_fpr: float | None = None,
     sample_weight: Any = None,
     **parameters: Any,
 ) -> Evaluation:
     """Cross-validate `NaiveBayes(**parameters)` in stratified folds, or on one split.
 
+    `groups` and `times` have one value for each row: a group stays in one fold, and with times
+    each fold is scored by a model of earlier rows. `min_recall` or `max_fpr` picks a `cutoff`.
+    The result also has each row's held-out `probabilities`, NaN for a row that was not tested.
+
     >>> X, y = [[1], [2], [3], [4], [11], [12], [13], [14]], list("aaaabbbb")
     >>> evaluate(X, y, folds=4, tune=False).accuracy
     1.0
     """
-    recipe = Recipe(**parameters)
+    recipe, goal = Recipe(**parameters), goal_of(min_recall, max_fpr)
     table = recipe.first_table(X)
     classes, codes = read_labels(y, table.n_rows)
     split = Split(folds, test_size, recipe.seed())
-    part = Part(table, codes, read_weights(sample_weight, table.n_rows), split.by_class(codes))
-    models = fold_models(recipe, split, classes, part, [part])
-    evaluation = Evaluation(classes, split.describe())
-    evaluation.add(part, score_part(models, part, recipe.n_jobs))
+    if times is None:
+        fold_of = split.by_class(codes, None if groups is None else _column(groups, len(codes)))
+    elif groups is None:
+        moments = as_times(_column(times, len(codes)))
+        split = split.in_time(moments)
+        fold_of = split.by_time(moments)
+    else:
+        raise InputError("Give groups or times, not both.")
+    evaluation = Evaluation(classes, split.describe(), recipe.settings().decision, goal)
+    part = Part(table, codes, read_weights(sample_weight, table.n_rows), fold_of)
+    scored = score_part(fold_models(recipe, split, classes, part, [part]), part, recipe.n_jobs)
+    evaluation.add(part, scored)
+    evaluation.probabilities = scored.probabilities
+    if len(scored.rows) < len(codes):
+        evaluation.probabilities = np.full((len(codes), len(classes)), np.nan)
+        evaluation.probabilities[scored.rows] = scored.probabilities
     return evaluation.finished()
+
+
+def _column(values: Any, n_rows: int) -> Cells:
+    if isinstance(values, str) or len(values) != n_rows:
+        raise InputError(f"groups and times need one value for each of the {n_rows} rows.")
+    return as_cells(
+        values if library_of(values) or isinstance(values, np.ndarray) else as_array(values)
+    )

@@ -10,6 +10,8 @@ from naively.columns.sampling import Reservoir
 from naively.display.text import plain
 from naively.errors import InputError
 from naively.evaluation.crossval import Part, Scored
+from naively.evaluation.cutoffs import Goal, by_cutoff, pick_cutoff
+from naively.model.decision import Decision
 
 _KEPT_PROBABILITIES = 2_000_000
 _LEAST_PROBABILITY = 1e-15
@@ -22,8 +24,14 @@ class Evaluation:
     sample that keeps rare classes.
     """
 
-    def __init__(self, classes: Array, method: str) -> None:
-        self.classes, self.method = classes, method
+    def __init__(
+        self, classes: Array, method: str, decision: Decision, goal: Goal | None = None
+    ) -> None:
+        decision.check(classes)
+        if goal is not None:
+            decision.positive_class(classes)
+        self.classes, self.method, self.decision, self._goal = classes, method, decision, goal
+        self.probabilities: Floats | None = None
         self.rows = 0
         self.confusion = np.zeros((len(classes), len(classes)))  # true by predicted
         self._loss = 0.0
@@ -91,10 +99,72 @@ class Evaluation:
 
     @cached_property
     def roc_auc(self) -> float:
-        """With more than two classes, the mean of each class against the rest."""
+        """That of the `positive` class; without one, the mean of each class against the rest."""
         from sklearn.metrics import roc_auc_score
 
         return self._area(roc_auc_score)
+
+    @cached_property
+    def average_precision(self) -> float:
+        """That of the `positive` class; without one, the mean over classes."""
+        from sklearn.metrics import average_precision_score
+
+        return self._area(average_precision_score)
+
+    @property
+    def cost(self) -> float | None:
+        """The mean cost of a row, if costs were given."""
+        costs = self.decision.cost_matrix(self.classes)
+        return (
+            None if costs is None else float((costs * self.confusion).sum() / self.confusion.sum())
+        )
+
+    @property
+    def positive(self) -> int | None:
+        """The position of the class that cut-offs are about: as named, or the rarer of two."""
+        if self.decision.positive is not None or self.decision.threshold is not None:
+            return self.decision.positive_class(self.classes)
+        return int(self.support[1] <= self.support[0]) if len(self.classes) == 2 else None
+
+    @cached_property
+    def cutoffs(self) -> list[dict[str, Any]]:
+        """Recall, precision and the share flagged at some cut-offs."""
+        truth, p, _, weights = self.kept
+        return (
+            []
+            if self.positive is None
+            else by_cutoff(truth == self.positive, p[:, self.positive], weights)
+        )
+
+    @cached_property
+    def picked(self) -> dict[str, Any] | None:
+        """The cut-off that meets the goal, and what picking one achieves on other rows."""
+        truth, p, folds, weights = self.kept
+        return self._goal and pick_cutoff(
+            self._goal, truth == self.positive, p[:, self.positive], folds, weights
+        )
+
+    @property
+    def cutoff(self) -> float | None:
+        return None if self.picked is None else self.picked["cutoff"]
+
+    def precision_recall(self, points: int = 200) -> dict[str, Floats] | None:
+        """Return the positive class's curve, thinned to about `points`."""
+        from sklearn.metrics import precision_recall_curve
+
+        truth, p, _, weights = self.kept
+        if self.positive is None or not self.support[self.positive]:
+            return None
+        curve = precision_recall_curve(
+            truth == self.positive, p[:, self.positive], sample_weight=weights
+        )
+        some = np.unique(
+            np.searchsorted(-curve[1][:-1], np.linspace(-1, 0, points), "right").clip(1) - 1
+        )
+        return {
+            name: values[some]
+            for name, values in zip(("precision", "recall", "cutoff"), curve, strict=True)
+        }
 
     @cached_property
     def kept(self) -> tuple[Ints, Floats, Ints, Floats]:
@@ -113,6 +183,9 @@ class Evaluation:
         scores = {name: getattr(self, name) for name in names} | {"error_rate": 1 - self.accuracy}
         names = ["baseline_accuracy", "balanced_accuracy", "log_loss", "roc_auc", "classes"]
         names += ["precision", "recall", "support", "confusion"]
+        names += ["average_precision", "cost", "cutoffs", "picked"]
+        scores["positive"] = None if self.positive is None else self.classes[self.positive]
+        scores["precision_recall"] = self.precision_recall()
         return plain(scores | {name: getattr(self, name) for name in names})
 
     def __repr__(self) -> str:
@@ -123,9 +196,9 @@ class Evaluation:
     def _area(self, metric: Any) -> float:
         truth, probabilities, _, weights = self.kept
         present = np.flatnonzero(self.support)
-        if len(present) < 2:
+        chosen = present if self.positive is None else present[present == self.positive]
+        if len(present) < 2 or len(chosen) == 0:
             return np.nan
-        chosen = present[1:] if len(self.classes) == 2 else present
         return float(
             np.mean(
                 [metric(truth == c, probabilities[:, c], sample_weight=weights) for c in chosen]

@@ -10,6 +10,8 @@ import numpy as np
 
 from naively.arrays import Bools, Floats, Ints
 from naively.columns.cells import Cells
+from naively.columns.schema import Schema
+from naively.columns.table import FrameTable
 from naively.columns.values import to_level
 from naively.errors import InputError
 
@@ -49,14 +51,14 @@ class Split:
         """Cut a sample of the times into periods. Rows of one time stay together."""
         shares = np.arange(1, self.folds + 1) / (self.folds + 1)
         shares = shares if self.test_size is None else np.array([1 - self.test_size])
-        edges = np.unique(np.quantile(_checked(times), shares, method="inverted_cdf"))
+        edges = np.unique(np.quantile(times, shares, method="inverted_cdf"))
         if not np.any(edges < times.max()):
             raise InputError("The time column has too few different values to test on later rows.")
         return replace(self, time_edges=edges[edges < times.max()])
 
     def by_time(self, times: Floats) -> Ints:
         assert self.time_edges is not None
-        return np.searchsorted(self.time_edges, _checked(times))
+        return np.searchsorted(self.time_edges, times)
 
     def by_class(self, codes: Ints, groups: Cells | None = None) -> Ints:
         """Stratify the rows that have a label, keeping each group in one fold."""
@@ -116,7 +118,9 @@ def _group_codes(groups: Cells) -> Ints:
     ]
 
 
-def _checked(times: Floats) -> Floats:
+def as_times(cells: Cells) -> Floats:
+    table = FrameTable(Schema(1, ("time",), ("date",)), {0: cells}, len(cells))
+    times = table.numbers(np.zeros(1, np.intp))[:, 0]
     if not np.isfinite(times).all():
         raise InputError("The time column has a missing cell. Every row needs a time.")
     return times

@@ -1,5 +1,6 @@
 """One or more files as one table, read in batches of bounded size."""
 
+import copy
 import csv
 import glob
 import gzip
@@ -8,23 +9,23 @@ import shutil
 import sys
 import zlib
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
+from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 import polars as pl
 
 from naively.columns.values import ColumnType
+from naively.compute.threads import one_ahead
 from naively.errors import InputError, no_such_file, suggestion
 from naively.files.formats import open_format
-from naively.files.formats.base import Format
+from naively.files.formats.base import Format, Spread
 from naively.files.options import ReadOptions, folded
 from naively.files.readings import Reading, infer_readings
 
-Item = TypeVar("Item")
 STANDARD_INPUT = "-"
 
 
@@ -101,9 +102,26 @@ class Dataset:
     def batches(self, as_written: Collection[str] = ()) -> Iterator[Batch]:
         """Read every row. The next batch is parsed while the caller works on this one."""
         batches = self._batches(as_written)
-        for batch in batches if self.is_whole else _ahead(batches):
+        for batch in batches if self.is_whole else one_ahead(batches):
             self.current = batch.file
             yield batch
+
+    def parts(self, spread: Spread) -> list["Dataset"]:
+        """Cut the dataset into small objects that other processes can read."""
+        parts = []
+        for file, names in zip(self.formats, self._own_names, strict=True):
+            if file.name == "standard input":
+                raise InputError("A cluster cannot read standard input. Give it a file.")
+            for piece in map(copy.copy, file.parts(spread)):
+                part = Dataset.__new__(Dataset)
+                part.options = replace(
+                    self.options, say=len, said={}
+                )  # its notes are collected later
+                piece.options = part.options  # type: ignore[attr-defined]
+                part.formats, part._own_names, part.readings = [piece], [names], self.readings
+                part.is_whole, part._whole_files = False, None
+                parts.append(part)
+        return parts
 
     def _batches(self, as_written: Collection[str]) -> Iterator[Batch]:
         for index, (file, names) in enumerate(zip(self.formats, self._own_names, strict=True)):
@@ -128,7 +146,12 @@ class Dataset:
         held: list[pl.DataFrame] = []
         for frame in frames:
             end = frame.height
-            if end and not file.typed and all(cell is None for cell in frame.row(-1)):
+            if (
+                end
+                and file.is_last
+                and not file.typed
+                and all(cell is None for cell in frame.row(-1))
+            ):
                 used = frame.select(
                     pl.any_horizontal(pl.all().is_not_null()).arg_true().max()
                 ).item()
@@ -170,7 +193,7 @@ def open_dataset(
     with ExitStack() as stack:
         formats = []
         for name in [name for path in paths for name in _expand(os.fspath(path))]:
-            path = Path(name)
+            path = Path(name).absolute()
             if name == STANDARD_INPUT or not (path.is_file() or path.is_dir()):
                 path = Path(stack.enter_context(TemporaryDirectory(prefix="naively-")), "input")
                 _copy_pipe(name, path)
@@ -202,11 +225,3 @@ def _reading(name: str) -> Iterator[None]:
     except (pl.exceptions.PolarsError, EOFError, zlib.error, gzip.BadGzipFile, csv.Error) as error:
         reason = str(error).partition("\n")[0]
         raise InputError(f"{name} is damaged or cut short: {reason}") from None
-
-
-def _ahead(items: Iterator[Item]) -> Iterator[Item]:
-    with ThreadPoolExecutor(1) as reader:
-        coming = reader.submit(next, items, None)
-        while (item := coming.result()) is not None:
-            coming = reader.submit(next, items, None)
-            yield item

@@ -25,7 +25,7 @@ class ReadOptions:
     exact_labels: bool = False
     expected: tuple[str, ...] = ()  # names that the header holds, which tell it from a title
     say: Callable[[str], None] = _warn  # hears of everything that is skipped or retyped
-    _said: set[str] = field(default_factory=set)
+    said: dict[str, str] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
         if self.separator is not None and len(self.separator.encode()) != 1:
@@ -35,8 +35,8 @@ class ReadOptions:
 
     def note(self, message: str, topic: str = "") -> None:
         """Say something once for each topic, however often the file is read."""
-        if (topic or message) not in self._said:
-            self._said.add(topic or message)
+        if (topic or message) not in self.said:
+            self.said[topic or message] = message
             self.say(message)
 
 

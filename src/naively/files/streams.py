@@ -1,6 +1,7 @@
 """A file's bytes, and its text as UTF-8."""
 
 import codecs
+import copy
 import gzip
 import io
 import re
@@ -46,6 +47,30 @@ class TextFile:
             self.encoding = found
         self._is_wide = bool(self.encoding and self.encoding.startswith(("utf-16", "utf-32")))
         self._has_bare_returns = re.search(rb"\r[^\n]", start) is not None
+        self.start, self.stop = 0, path.stat().st_size
+        with open_bytes(path) as file:  # whether reading can begin anywhere
+            self.is_plain = not (
+                isinstance(file, gzip.GzipFile) or self._is_wide or self._has_bare_returns
+            )
+
+    def part(self, start: int, stop: int) -> "TextFile":
+        part = copy.copy(self)
+        part.start, part.stop = start, stop
+        return part
+
+    def quotes(self, span: tuple[int, int]) -> int:
+        with self.path.open("rb") as file:
+            file.seek(span[0])
+            return file.read(span[1] - span[0]).count(b'"')
+
+    def next_record(self, offset: int, quotes_before: int | None) -> int:
+        """Return where the first line after `offset` starts that is outside quotes."""
+        with self.path.open("rb") as file:
+            file.seek(offset)
+            line = self._line(file)
+            if quotes_before is not None:
+                self._until_closed(file, quotes_before + line.count(b'"'))
+            return file.tell()
 
     def blocks(self, size: int, quoted: bool) -> Iterator[bytes]:
         """Yield whole lines, about `size` bytes at a time. If `quoted`, cut only outside quotes."""
@@ -69,16 +94,31 @@ class TextFile:
                 file = cast(IO[bytes], _Recoded(io.TextIOWrapper(raw, self.encoding), "utf-8"))
             elif self._has_bare_returns:
                 file = cast(IO[bytes], _Recoded(io.TextIOWrapper(raw, "latin-1"), "latin-1"))
-            stored, length = getattr(raw, "fileobj", raw), self.path.stat().st_size
-            while block := file.read(size):
-                pieces = [block, self._line(file)]
-                quotes = sum(piece.count(b'"') for piece in pieces if quoted and b'"' in piece)
-                extra = 0  # a stray quote never closes, so give up on it after a while
-                while quotes % 2 and extra < MAX_RECORD and (line := self._line(file)):
-                    pieces.append(line)
-                    quotes, extra = quotes + line.count(b'"'), extra + len(line)
-                self.done = stored.tell() / length
+            stored = getattr(raw, "fileobj", raw)
+            raw.seek(self.start)
+            while block := file.read(min(size, self.stop - raw.tell()) if self.is_plain else size):
+                pieces = [block]
+                if not self.is_plain or raw.tell() < self.stop:
+                    pieces.append(self._line(file))
+                    quotes = sum(piece.count(b'"') for piece in pieces if quoted and b'"' in piece)
+                    pieces += self._until_closed(file, quotes)
+                self.done = (stored.tell() - self.start) / max(1, self.stop - self.start)
                 yield b"".join(pieces)
+                if self.is_plain and raw.tell() >= self.stop:
+                    return
+
+    def _until_closed(self, file: IO[bytes], quotes: int) -> list[bytes]:
+        """Read on while a quote is open. A stray one never closes, so give up after a while."""
+        lines, size = [], 0
+        while (
+            quotes % 2
+            and size < MAX_RECORD
+            and (not self.is_plain or file.tell() < self.stop)
+            and (line := self._line(file))
+        ):
+            lines.append(line)
+            quotes, size = quotes + line.count(b'"'), size + len(line)
+        return lines
 
     def _line(self, file: IO[bytes]) -> bytes:
         line = file.readline(MAX_RECORD)

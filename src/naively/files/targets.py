@@ -1,10 +1,11 @@
 """A file's label column becomes classes. Spellings of one label are merged, and reported."""
 
+import copy
 import re
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 import polars as pl
@@ -23,6 +24,7 @@ from naively.columns.values import NO_NUMBER, to_level
 from naively.files.options import ReadOptions, folded
 from naively.model.model import Model
 
+Spellings: TypeAlias = Counter[str]
 _NUMBER = re.compile(r"-?(0|[1-9]\d{0,14})(\.\d+)?")
 
 
@@ -46,6 +48,7 @@ class LabelBook:
 
     def preview(self, column: pl.Series) -> None:
         """Look at a sample: among numbers, NA is no label; and a measurement is refused early."""
+        self._booleans = column.dtype == pl.Boolean
         labels = column.cast(pl.String).drop_nulls().str.strip_chars()
         gaps = labels.str.to_lowercase().is_in(list(NO_NUMBER))
         numbers = labels.filter(~gaps).cast(pl.Float64, strict=False)
@@ -56,13 +59,41 @@ class LabelBook:
 
     def codes(self, column: pl.Series) -> Ints:
         """Return each row's class number, or `SKIP` for a row with no label."""
-        self._booleans = column.dtype == pl.Boolean
         local, values = as_cells(column).distinct()
         counts = np.bincount(local, minlength=len(values)).tolist()
         spellings = [to_level(value, "string") for value in values]
         codes = np.array(list(map(self._code, spellings, counts)), np.int32)
         check_class_count(len(self))
         return codes[local]
+
+    def unvoted(self) -> "LabelBook":
+        """Return a copy for one part of the input, with the same numbers for the same classes."""
+        book = copy.copy(self)
+        book.options = replace(self.options, say=len)
+        book._code_of_key, book._code_of_spelling = (
+            dict(self._code_of_key),
+            dict(self._code_of_spelling),
+        )
+        book._spellings = [Counter() for _ in self._spellings]
+        return book
+
+    def class_keys(self) -> Array:
+        """Name the classes in a way that all copies of this book agree on."""
+        keys = {
+            code: f"key {key}" for key, code in self._code_of_key.items() if code >= len(self.known)
+        }
+        return np.array([keys.get(code, f"known {code}") for code in range(len(self))], object)
+
+    def spellings(self) -> Spellings:
+        return Counter({spelling: n for seen in self._spellings for spelling, n in seen.items()})
+
+    def absorb(self, spellings: Spellings, keys: Array) -> Ints:
+        """Take in what the copies saw, and return this book's numbers for their class keys."""
+        for spelling, count in spellings.items():
+            self._code(spelling, count)
+        check_class_count(len(self))
+        codes = {key: code for code, key in enumerate(self.class_keys())}
+        return np.array([codes[key] for key in keys], np.intp)
 
     def labels(self, codes: Ints) -> Labels:
         """Return labels whose classes are the class numbers."""
@@ -129,9 +160,8 @@ class LabelBook:
     def _key(self, spelling: str) -> str:
         if _NUMBER.fullmatch(spelling):
             return repr(float(spelling))
-        if (
-            self.options.exact_labels or len(spelling) == 1
-        ):  # the letters a and A can be two classes
+        # The letters a and A can be two classes.
+        if self.options.exact_labels or len(spelling) == 1:
             return spelling
         key = " ".join(folded(spelling).removesuffix(".").split())
         return repr(float(key)) if _NUMBER.fullmatch(key) else key

@@ -1,107 +1,186 @@
 """Evaluate on files. Only a bounded sample and one batch are in memory at a time."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass, replace
 
 import numpy as np
 import polars as pl
 
-from naively.arrays import Array, Ints
+from naively.arrays import Array, Floats, Ints
 from naively.columns.cells import as_cells
 from naively.columns.labels import SKIP, UNWEIGHTED
+from naively.columns.sampling import Reservoir
 from naively.columns.table import locate
-from naively.errors import CellError
-from naively.evaluation.crossval import Part, Scored, fold_models, score_part
+from naively.errors import CellError, InputError
+from naively.evaluation.crossval import Part, Scored, fold_models, score_part, tested_rows
+from naively.evaluation.cutoffs import Goal
 from naively.evaluation.scores import Evaluation
-from naively.evaluation.splits import Split
+from naively.evaluation.splits import Split, as_times
 from naively.files.dataset import Batch, Dataset
+from naively.files.readings import infer_readings
 from naively.files.targets import LabelBook
+from naively.jobs.answers import Answers, class_names, prediction_columns, side_by_side
 from naively.jobs.feed import Feed, feed_for_model, feed_for_training
-from naively.jobs.train import check_labelled, frame_reservoir, label_book
+from naively.jobs.train import check_labelled, label_book, sample_rows
 from naively.model.model import Model
 from naively.training import Recipe
 
 
-@dataclass
-class Trial:
-    """The models of the folds, and the rows to test them on."""
-
-    feed: Feed
-    target: str
-    book: LabelBook
-    split: Split | None  # None scores one saved model on every row
-    n_jobs: int | None
+@dataclass(frozen=True)
+class Protocol:
+    split: Split
     group: str | None = None
     time: str | None = None
 
     def __post_init__(self) -> None:
-        self.models: dict[int, Model] = {}
-        self.classes: Array = np.empty(0)
-        self._rank: Ints | None = None  # from the book's class numbers to sorted ones
+        if self.group and self.time:
+            raise InputError("Give --group or --time, not both.")
 
-    def parts(self, as_written: list[str] | None = None) -> Iterator[tuple[Batch, Part]]:
-        for batch, table in self.feed.tables(as_written or ()):
+
+class Trial:
+    """The rows to test on, and then a model for each fold. With no protocol, all are fold 0."""
+
+    def __init__(
+        self, feed: Feed, target: str, book: LabelBook, recipe: Recipe, protocol: Protocol | None
+    ) -> None:
+        self.feed, self.target, self.book, self.recipe, self.protocol = (
+            feed,
+            target,
+            book,
+            recipe,
+            protocol,
+        )
+        self.models: dict[int, Model] = {}
+        self._rank: Ints | None = None  # from the book's class numbers to sorted ones
+        dataset = feed.dataset
+        if protocol and protocol.time:
+            self._time_reading = infer_readings(
+                [dataset.sample[protocol.time]], dataset.options, {}, {}, ()
+            ).get(protocol.time)
+            self.protocol = replace(
+                protocol, split=protocol.split.in_time(self._times(dataset.sample[protocol.time]))
+            )
+        with feed.naming_the_file():
+            self.classes, self.sample = self._survey()
+
+    def fit(self, recipe: Recipe) -> dict[int, Model]:
+        assert self.protocol is not None
+        with self.feed.naming_the_file():
+            try:
+                parts = (part for _, part in self.parts())
+                return fold_models(recipe, self.protocol.split, self.classes, self.sample, parts)
+            except CellError as error:
+                locate(error, (table for _, table in self.feed.tables()))
+
+    def evaluation(self, goal: Goal | None) -> Evaluation:
+        method = self.protocol.split.describe() if self.protocol else "a saved model"
+        return Evaluation(
+            self.classes, method, next(iter(self.models.values())).settings.decision, goal
+        )
+
+    def parts(self, as_written: Collection[str] = ()) -> Iterator[tuple[Batch, Part]]:
+        for batch, table in self.feed.tables(as_written):
             codes = self.book.codes(batch.stored[self.target])
             ranked = codes if self._rank is None else self._rank[codes]
             yield batch, Part(table, ranked, UNWEIGHTED, self._folds(batch, codes))
 
-    def survey(self) -> Part:
+    def run(
+        self, evaluation: Evaluation, as_written: Collection[str] = ()
+    ) -> Iterator[tuple[Batch, Part, Scored]]:
+        unlabelled = 0
+        with self.feed.naming_the_file():
+            for batch, part in self.parts(as_written):
+                scored = score_part(self.models, part, self.recipe.n_jobs)
+                evaluation.add(part, scored)
+                unlabelled += int(np.count_nonzero(part.codes == SKIP))
+                yield batch, part, scored
+        if unlabelled:
+            self.feed.dataset.options.note(f"Left out {unlabelled:,} row(s) with no label.")
+
+    def predictions(self, evaluation: Evaluation, answers: Answers) -> Iterator[pl.DataFrame]:
+        """Run the trial, and yield each tested row with what the model of its fold said."""
+        kept, before = answers.kept(self.feed.dataset), 0
+        for batch, part, (rows, probabilities, predicted) in self.run(evaluation, kept):
+            if len(rows):
+                tested = list(tested_rows(self.models, part))
+                extras = pl.concat(
+                    answers.extras(model, part.table.take(own), self.recipe.n_jobs)
+                    for model, own in tested
+                )
+                order = np.argsort(np.concatenate([own for _, own in tested]))
+                columns = [
+                    pl.Series("row", before + rows + 1),
+                    pl.Series(
+                        "fold", part.folds[rows] + (self.protocol is None or 0 in self.models)
+                    ),
+                    class_names(self.classes).gather(part.codes[rows]).alias("truth"),
+                    *prediction_columns(self.classes, probabilities, predicted),
+                    *(column.gather(order) for column in extras),
+                ]
+                own_names = {"row", "fold", "truth"}.intersection(kept)  # the user's column wins
+                columns = [
+                    c.alias(f"{c.name}_naively") if c.name in own_names else c for c in columns
+                ]
+                yield side_by_side([batch.stored[name].gather(rows) for name in kept], columns)
+            before += len(part.codes)
+        evaluation.finished()
+
+    def _survey(self) -> tuple[Array, Part]:
         """Read every row once, to learn the classes and draw a sample that knows its folds."""
-        reservoir = frame_reservoir(self.feed.dataset, 0)
+        dataset = self.feed.dataset
+        reservoir = Reservoir(
+            sample_rows(dataset), 0, lambda frames: pl.concat(frames, how="vertical_relaxed")
+        )
         for batch, part in self.parts():
             folds = pl.Series(self.target, part.folds)  # no feature has the target's name
             reservoir.add(part.codes, pl.DataFrame([*batch.values, folds]))
-        check_labelled(reservoir.seen, self.feed.dataset, self.target)
-        self.classes, order = self.book.classes()
+        check_labelled(reservoir.seen, dataset, self.target)
+        classes, order = self.book.classes()
         self._rank = np.append(np.argsort(order), SKIP).astype(np.int32)
-        table = self.feed.table(reservoir.rows, len(reservoir.codes))
-        folds = reservoir.rows[self.target].to_numpy()
-        return Part(table, self._rank[reservoir.codes], reservoir.weights(), folds)
-
-    def run(
-        self, evaluation: Evaluation, as_written: list[str]
-    ) -> Iterator[tuple[Batch, Part, Scored]]:
-        with self.feed.naming_the_file():
-            for batch, part in self.parts(as_written):
-                scored = score_part(self.models, part, self.n_jobs)
-                evaluation.add(part, scored)
-                yield batch, part, scored
+        table, folds = (
+            self.feed.table(reservoir.rows, len(reservoir.codes)),
+            reservoir.rows[self.target].to_numpy(),
+        )
+        return classes, Part(table, self._rank[reservoir.codes], reservoir.weights(), folds)
 
     def _folds(self, batch: Batch, codes: Ints) -> Ints:
-        if self.split is None:
+        if self.protocol is None:
             return np.zeros(len(codes), np.intp)
-        groups = as_cells(batch.stored[self.group]) if self.group else None
-        if groups is not None and not (
-            self.feed.dataset.is_whole and len(self.feed.dataset.formats) == 1
-        ):
-            return self.split.by_group(groups)
-        return self.split.by_class(codes, groups)
+        split, dataset = self.protocol.split, self.feed.dataset
+        if self.protocol.time:
+            return split.by_time(self._times(batch.stored[self.protocol.time]))
+        groups = as_cells(batch.stored[self.protocol.group]) if self.protocol.group else None
+        if groups is not None and not (dataset.is_whole and len(dataset.formats) == 1):
+            return split.by_group(groups)
+        return split.by_class(codes, groups)
+
+    def _times(self, column: pl.Series) -> Floats:
+        return as_times(
+            as_cells(self._time_reading.convert(column) if self._time_reading else column)
+        )
 
 
-def cross_validation(dataset: Dataset, target: str, recipe: Recipe, split: Split) -> Trial:
+def cross_validation(dataset: Dataset, target: str, recipe: Recipe, protocol: Protocol) -> Trial:
+    group, time = (name and dataset.find(name) for name in (protocol.group, protocol.time))
+    if (splitter := group or time) and splitter not in map(dataset.find, recipe.kinds or ()):
+        dataset.options.note(f"{splitter!r} splits the rows, and is not used as evidence.")
+        recipe = replace(recipe, kinds={**(recipe.kinds or {}), splitter: "ignore"})
     book = label_book(dataset, target, recipe)
     feed, recipe = feed_for_training(dataset, target, recipe)
-    trial = Trial(feed, target, book, split, recipe.n_jobs)
-    with feed.naming_the_file():
-        sample = trial.survey()
-        try:
-            parts = (part for _, part in trial.parts())
-            trial.models = fold_models(recipe, split, trial.classes, sample, parts)
-        except CellError as error:
-            locate(error, (table for _, table in feed.tables()))
+    trial = Trial(feed, target, book, recipe, replace(protocol, group=group, time=time))
+    recipe.settings().decision.check(trial.classes)
+    trial.models = trial.fit(recipe)
     return trial
 
 
 def trial_of_model(dataset: Dataset, target: str, model: Model, recipe: Recipe) -> Trial:
     book = label_book(dataset, target, recipe, model)
-    trial = Trial(feed_for_model(dataset, model), target, book, None, recipe.n_jobs)
-    trial.survey()
+    trial = Trial(feed_for_model(dataset, model), target, book, recipe, None)
     if unknown := [label for label in trial.classes.tolist() if not model.has_classes([label])]:
         dataset.options.note(f"The model has no class {unknown[0]!r}, so such rows count as wrong.")
-        priors = model.settings.priors
-        if priors is not None:
-            given = dict(zip(model.classes.tolist(), model.priors().tolist(), strict=True))
-            priors = given | dict.fromkeys(unknown, 0.0)
-        model = replace(model, settings=replace(model.settings, priors=priors))
+        given = dict(zip(model.classes.tolist(), model.priors().tolist(), strict=True))
+        model = replace(
+            model, settings=replace(model.settings, priors=given | dict.fromkeys(unknown, 0.0))
+        )
     trial.models = {0: model.with_classes(trial.classes)}
     return trial

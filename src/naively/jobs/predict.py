@@ -1,45 +1,60 @@
 """Predict for files: one output row for each input row, in order."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
+from functools import partial
 
 import polars as pl
 
-from naively.arrays import Floats, Ints
-from naively.display.text import plain
-from naively.errors import InputError
+from naively.columns.table import locate
+from naively.errors import CellError, InputError
+from naively.explain.explanation import Explanation
 from naively.files.dataset import Dataset
-from naively.jobs.feed import feed_for_model
+from naively.jobs.answers import Answers, prediction_columns, side_by_side
+from naively.jobs.feed import Feed, feed_for_model
+from naively.jobs.runners import Runner
+from naively.model.drift import changes
 from naively.model.model import Model
 
 
 def predictions(
-    dataset: Dataset, model: Model, keep: Sequence[str], n_jobs: int | None
+    dataset: Dataset,
+    model: Model,
+    answers: Answers,
+    strict: bool,
+    n_jobs: int | None,
+    runner: Runner,
 ) -> Iterator[pl.DataFrame]:
-    feed, kept = feed_for_model(dataset, model), kept_columns(dataset, keep)
+    feed, kept = feed_for_model(dataset, model), answers.kept(dataset)
     with feed.naming_the_file():
-        for batch, table in feed.tables(as_written=kept):
-            probabilities = model.probabilities(table, n_jobs)
-            answers = answer_columns(model, probabilities, model.decide(probabilities))
-            yield side_by_side([batch.stored[name] for name in kept], answers)
+        try:
+            found = changes(model, feed.table(dataset.sample_values, dataset.sample.height))
+        except CellError as error:
+            locate(error, (table for _, table in feed.tables()))
+        if found and strict:
+            raise InputError("The rows are unlike those of training. " + " ".join(found))
+        for change in found:
+            dataset.options.note(f"Warning: {change}")
+        yield from runner.stream(feed, partial(_predict, model, answers, kept, n_jobs))
 
 
-def kept_columns(dataset: Dataset, keep: Sequence[str]) -> list[str]:
-    return list(dict.fromkeys(map(dataset.find, keep)))
+def explain_row(dataset: Dataset, model: Model, row: int) -> Explanation:
+    """`row` counts from 1, through all the files."""
+    feed, before = feed_for_model(dataset, model), 0
+    with feed.naming_the_file():
+        for _, table in feed.tables():
+            if before < row <= before + table.n_rows:
+                explanation = Explanation(model, table.take(slice(row - before - 1, row - before)))
+                explanation.rows[0] = row
+                return explanation
+            before += table.n_rows
+    raise InputError(f"{dataset.name} has rows 1 to {before:,}, and no row {row}.")
 
 
-def class_names(model: Model) -> pl.Series:
-    labels = plain(model.classes)
-    mixed = len(set(map(type, labels))) > 1 or isinstance(labels[0], list)
-    return pl.Series(list(map(str, model.classes)) if mixed else labels)
-
-
-def answer_columns(model: Model, probabilities: Floats, predicted: Ints) -> list[pl.Series]:
-    names = class_names(model)
-    columns = [pl.Series(f"p_{name}", p) for name, p in zip(names, probabilities.T, strict=True)]
-    return [names.gather(predicted).alias("prediction"), *columns]
-
-
-def side_by_side(kept: list[pl.Series], answers: list[pl.Series]) -> pl.DataFrame:
-    for name in {column.name for column in kept} & {column.name for column in answers}:
-        raise InputError(f"The column {name!r} cannot be kept: the output has one of that name.")
-    return pl.DataFrame([*kept, *answers])
+def _predict(
+    model: Model, answers: Answers, kept: list[str], n_jobs: int | None, feed: Feed
+) -> Iterator[pl.DataFrame]:
+    for batch, table in feed.tables(as_written=kept):
+        probabilities = model.probabilities(table, n_jobs)
+        columns = prediction_columns(model.classes, probabilities, model.decide(probabilities))
+        columns += answers.extras(model, table, n_jobs).get_columns()
+        yield side_by_side([batch.stored[name] for name in kept], columns)

@@ -1,5 +1,7 @@
 """Train on files: a layout from a sample of the whole input, then a count of every row."""
 
+from dataclasses import replace
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -7,12 +9,13 @@ import polars as pl
 
 from naively.arrays import Array, Floats, Ints
 from naively.columns.labels import SKIP, UNWEIGHTED
-from naively.columns.sampling import Reservoir
+from naively.columns.sampling import chances
 from naively.columns.table import locate
 from naively.errors import CellError, InputError
 from naively.files.dataset import Dataset
-from naively.files.targets import LabelBook
+from naively.files.targets import LabelBook, Spellings
 from naively.jobs.feed import Feed, feed_for_model, feed_for_training
+from naively.jobs.runners import Runner
 from naively.model.model import Model, Settings
 from naively.training import Recipe
 
@@ -26,58 +29,60 @@ class Trained(NamedTuple):
     unlabelled: int
 
 
-def train_new(dataset: Dataset, target: str, recipe: Recipe) -> Trained:
+class _Tally(NamedTuple):
+    """What one part of the input holds. The model's classes are the keys of the labels."""
+
+    model: Model
+    spellings: Spellings
+    unlabelled: int
+
+    def plus(self, other: "_Tally") -> "_Tally":
+        return _Tally(
+            self.model.plus(other.model),
+            self.spellings + other.spellings,
+            self.unlabelled + other.unlabelled,
+        )
+
+
+def train_new(dataset: Dataset, target: str, recipe: Recipe, runner: Runner) -> Trained:
     book = label_book(dataset, target, recipe)
     feed, recipe = feed_for_training(dataset, target, recipe)
 
-    def trained_from(
-        values: pl.DataFrame, codes: Ints, weights: Floats
-    ) -> tuple[Model, Model, int]:
+    def layout_from(values: pl.DataFrame, codes: Ints, weights: Floats) -> Model:
+        chosen = recipe if codes.max() != SKIP else replace(recipe, tune=False)
         try:
-            layout = recipe.layout(feed.table(values, len(codes)), book.ranked(codes), weights)
+            return chosen.layout(feed.table(values, len(codes)), book.ranked(codes), weights)
         except CellError as error:
             locate(error, (table for _, table in feed.tables()))
-        return layout, *_count(feed, target, book, layout, recipe)
 
     with feed.naming_the_file():
-        codes, complete = book.codes(dataset.sample[target]), False
-        if codes.max() != SKIP or not recipe.tune:
-            layout, model, unlabelled = trained_from(dataset.sample_values, codes, UNWEIGHTED)
-            sampled = np.bincount(codes + 1, minlength=len(book) + 1)[1:]
-            complete = not recipe.tune or bool(
-                np.all(sampled >= np.minimum(model.counts.class_counts, _ENOUGH))
+        codes = book.codes(dataset.sample[target])
+        layout = layout_from(dataset.sample_values, codes, UNWEIGHTED)
+        model, unlabelled = _count(feed, target, book, layout, recipe, runner)
+        seen = model.counts.class_counts[model.class_codes(np.arange(len(book)))]
+        sampled = np.bincount(codes + 1, minlength=len(book) + 1)[1:]
+        if recipe.tune and np.any(sampled < np.minimum(seen, _ENOUGH)):
+            # The quick sample slighted a rare class, so draw one row by row.
+            chance = chances(seen, sample_rows(dataset))
+            work = partial(_draw, target, book, chance, recipe.seed())
+            values = runner.total(
+                feed, work, lambda a, b: pl.concat([a, b], how="vertical_relaxed")
             )
-        if not complete:  # the quick sample slighted a rare class, so draw one row by row
-            reservoir = frame_reservoir(dataset, recipe.seed())
-            for batch, _ in feed.tables():
-                reservoir.add(book.codes(batch.stored[target]), batch.values)
-            check_labelled(reservoir.seen, dataset, target)
-            layout, model, unlabelled = trained_from(
-                reservoir.rows, reservoir.codes, reservoir.weights()
-            )
+            codes = values[target].to_numpy()
+            layout = layout_from(values, codes, chance.min() / chance[codes])
+            model, unlabelled = _count(feed, target, book, layout, recipe, runner)
     named = book.named(model, layout)
     named.settings.decision.check(named.classes)
     return Trained(named, recipe, unlabelled)
 
 
-def frame_reservoir(dataset: Dataset, seed: int) -> Reservoir:
-    size = max(
-        1000, _SAMPLE_BYTES * dataset.sample.height // int(dataset.sample.estimated_size() + 1)
-    )
-    return Reservoir(size, seed, lambda frames: pl.concat(frames, how="vertical_relaxed"))
-
-
-def check_labelled(class_counts: Array, dataset: Dataset, target: str) -> None:
-    if not class_counts.any():
-        raise InputError(f"No row of {dataset.name} has a label in {target!r}.")
-
-
-def train_like(dataset: Dataset, target: str, model: Model, recipe: Recipe) -> Trained:
+def train_like(
+    dataset: Dataset, target: str, model: Model, recipe: Recipe, runner: Runner
+) -> Trained:
     """Count the files under another model's layout."""
-    feed = feed_for_model(dataset, model)
+    feed, book = feed_for_model(dataset, model), label_book(dataset, target, recipe, model)
     with feed.naming_the_file():
-        book = label_book(dataset, target, recipe, model)
-        counted, unlabelled = _count(feed, target, book, model, recipe)
+        counted, unlabelled = _count(feed, target, book, model, recipe, runner)
     return Trained(book.named(counted, model), recipe, unlabelled)
 
 
@@ -86,23 +91,57 @@ def label_book(
 ) -> LabelBook:
     declared = recipe.missing_values if isinstance(recipe.missing_values, dict) else {}
     markers = [
-        m for name, listed in declared.items() if dataset.match(str(name)) == target for m in listed
+        m for name, listed in declared.items() if dataset.find(name) == target for m in listed
     ]
     book = LabelBook(dataset.options, markers, None if model is None else model.classes)
     book.preview(dataset.sample[target])
     return book
 
 
+def sample_rows(dataset: Dataset) -> int:
+    """Return how many rows a sample that is held in memory may have."""
+    fitting = _SAMPLE_BYTES * dataset.sample.height // int(dataset.sample.estimated_size() + 1)
+    return max(1000, dataset.sample.height if dataset.is_whole else fitting)
+
+
+def check_labelled(class_counts: Array, dataset: Dataset, target: str) -> None:
+    if not class_counts.any():
+        raise InputError(f"No row of {dataset.name} has a label in {target!r}.")
+
+
 def _count(
-    feed: Feed, target: str, book: LabelBook, layout: Model, recipe: Recipe
+    feed: Feed, target: str, book: LabelBook, layout: Model, recipe: Recipe, runner: Runner
 ) -> tuple[Model, int]:
     """Return a model whose classes are the book's numbers, and how many rows had no label."""
-    model = Model(layout.schema, np.empty(0, np.intp), layout.counts.blank(0), Settings())
-    unlabelled = 0
+    empty = Model(layout.schema, np.empty(0, np.intp), layout.counts.blank(0), Settings())
+    tally = runner.total(
+        feed, partial(_count_part, target, book, empty, recipe.n_jobs), _Tally.plus
+    )
+    check_labelled(tally.model.counts.class_counts, feed.dataset, target)
+    return replace(
+        tally.model, classes=book.absorb(tally.spellings, tally.model.classes)
+    ), tally.unlabelled
+
+
+def _count_part(
+    target: str, book: LabelBook, model: Model, n_jobs: int | None, feed: Feed
+) -> _Tally:
+    book, unlabelled = book.unvoted(), 0
     for batch, table in feed.tables():
         codes = book.codes(batch.stored[target])
         unlabelled += int(np.count_nonzero(codes == SKIP))
         if len(book):
-            model = model.learn(table, book.labels(codes), n_jobs=recipe.n_jobs)
-    check_labelled(model.counts.class_counts, feed.dataset, target)
-    return model, unlabelled
+            model = model.learn(table, book.labels(codes), n_jobs=n_jobs)
+    return _Tally(
+        replace(model, classes=book.class_keys()[model.classes]), book.spellings(), unlabelled
+    )
+
+
+def _draw(target: str, book: LabelBook, chance: Floats, seed: int, feed: Feed) -> pl.DataFrame:
+    """Return sampled rows, with their class numbers in the target's column."""
+    book, drawn, random = book.unvoted(), [], np.random.default_rng(seed)
+    for batch, _ in feed.tables():
+        codes = book.codes(batch.stored[target])
+        kept = random.random(len(codes)) < np.append(chance, 0.0)[codes]
+        drawn.append(pl.DataFrame([*batch.values, pl.Series(target, codes)]).filter(kept))
+    return pl.concat(drawn, how="vertical_relaxed")

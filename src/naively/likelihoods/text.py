@@ -113,14 +113,14 @@ class Text(Likelihood):
             rest = everyone[found] - own[found]
             lift = np.log(own[found] / (rest + 1) * (totals.sum() - total + 1) / (total + 1))
             merit = lift * np.sqrt(own[found])
-            best = found[np.argsort(-merit, kind="stable")[: 4 * _TELLING_WORDS]]
+            best = found[np.argsort(-merit, kind="stable")[: 8 * _TELLING_WORDS]]
             spelled = (
                 self.vocabulary.word(t).lstrip("^")
                 for t in best
                 if merit[np.searchsorted(found, t)] > 0
             )
             words.append(
-                list(dict.fromkeys(w for w in spelled if any(map(str.isalnum, w))))[:_TELLING_WORDS]
+                list(dict.fromkeys(w for w in spelled if all(any(map(str.isalnum, part)) for part in w.split())))[:_TELLING_WORDS]
             )
         return {"tokens": int(np.count_nonzero(everyone)), "pruned": self.pruned, "words": words}
 

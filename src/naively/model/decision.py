@@ -50,25 +50,19 @@ class Decision:
         """Return the cost of each true class (down) and predicted class (across)."""
         if self.costs is None:
             return None
-        matrix = 1.0 - np.eye(len(classes))
+        matrix, by_key = 1.0 - np.eye(len(classes)), isinstance(self.costs, Mapping)
+        cells = (
+            [(_classes_in(key, classes), cost) for key, cost in self.costs.items()]
+            if by_key
+            else []
+        )
         try:
-            if not isinstance(self.costs, Mapping):
-                matrix[:] = np.reshape(self.costs, np.shape(self.costs)[:2]) + np.zeros((1, 1))
-                if np.shape(self.costs) != matrix.shape:
-                    raise ValueError
-            else:
-                for key, cost in sorted(
-                    self.costs.items(), key=lambda item: _is_pair(item[0], classes)
-                ):
-                    true, *predicted = (
-                        find_class(c, classes) for c in (key if _is_pair(key, classes) else [key])
-                    )
-                    matrix[true, predicted or np.arange(len(classes)) != true] = cost
-        except InputError:
-            raise
+            for (true, *predicted), cost in sorted(cells, key=lambda cell: len(cell[0])):
+                matrix[true, predicted or np.arange(len(classes)) != true] = cost
+            matrix = matrix if by_key else np.array(self.costs, np.float64)
         except (TypeError, ValueError):
             matrix[:] = np.nan
-        if not np.isfinite(matrix).all():
+        if matrix.shape != (len(classes),) * 2 or not np.isfinite(matrix).all():
             raise InputError(
                 "costs maps a class, or a (true, predicted) pair, to a finite number, or is a "
                 f"{len(classes)} x {len(classes)} matrix. It cannot be {self.costs!r}."
@@ -103,5 +97,12 @@ def find_class(label: Any, classes: Array) -> int:
     raise InputError(f"There is no class {label!r}.{suggestion(label, labels) or listed}")
 
 
-def _is_pair(key: Any, classes: Array) -> bool:
-    return isinstance(key, tuple) and len(key) == 2 and key not in classes.tolist()
+def _classes_in(key: Any, classes: Array) -> list[int]:
+    """Read a class, or a (true, predicted) pair, which as text is "true:predicted"."""
+    try:
+        return [find_class(key, classes)]
+    except InputError:
+        pair = key.split(":") if isinstance(key, str) else key
+        if not isinstance(pair, tuple | list) or len(pair) != 2:
+            raise
+    return [find_class(label, classes) for label in pair]

@@ -60,6 +60,10 @@ class Model:
             self.tuning,
         )
 
+    def copy(self) -> "Model":
+        """Return a model that later learning in place does not touch."""
+        return replace(self, counts=self.counts.selected(np.arange(len(self.classes))))
+
     def table(self, X: Any) -> Table:
         return as_table(X, self.schema, self.used)
 

@@ -1,12 +1,14 @@
 """What every format offers."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Iterator, Mapping
-from typing import TypeVar
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from typing import Any, TypeAlias, TypeVar
 
 import polars as pl
 
 Item = TypeVar("Item")
+Spread: TypeAlias = Callable[[Callable[[Any], Any], list[Any]], list[Any]]
+PART_BYTES = 1 << 25
 
 
 class Format(ABC):
@@ -15,6 +17,7 @@ class Format(ABC):
     unnamed: frozenset[str] = frozenset()  # columns whose header cell is empty
     target: str | None = None  # the label column, if the format has one
     typed = False  # whether the file says which columns are strings
+    is_last = True  # false in a part that others follow
     done = 0.0  # the share that the current pass has read, for a progress bar
 
     @abstractmethod
@@ -24,6 +27,10 @@ class Format(ABC):
         `numbers` names columns that are likely to be plain numbers, each with its usual marker
         of a missing one. A format may use that to go faster.
         """
+
+    def parts(self, spread: Spread) -> list["Format"]:
+        """Cut the file into runs of rows that can be read apart. `spread` maps on a cluster."""
+        return [self]
 
     def sample(self, size: int) -> tuple[pl.DataFrame, bool]:
         """Return about `size` bytes of rows from all over the file, and whether that is all."""

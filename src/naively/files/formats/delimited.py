@@ -1,18 +1,20 @@
 """CSV and its relatives. Polars parses regular blocks, and the `csv` module all others."""
 
+import copy
 import csv
 import io
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
-from itertools import islice
+from itertools import accumulate, islice, pairwise
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import polars as pl
 
+from naively.compute.threads import spans
 from naively.errors import InputError
-from naively.files.formats.base import Format, thinned
+from naively.files.formats.base import PART_BYTES, Format, Spread, thinned
 from naively.files.formats.header import find_header
 from naively.files.options import ReadOptions, folded
 from naively.files.streams import MAX_RECORD, TextFile
@@ -24,9 +26,10 @@ _NO_SEPARATOR = "\x1f"
 
 
 class Delimited(Format):
+    quoted = True  # false if quotes are plain characters
+
     def __init__(self, path: Path, name: str, options: ReadOptions) -> None:
         self.name, self.options, self.text = name, options, TextFile(path, name, options.encoding)
-        csv.field_size_limit(max(MAX_RECORD, csv.field_size_limit()))
         head = next(self.text.blocks(_PIECE, quoted=True), b"").decode()
         self.separator = options.separator or _find_separator(head, options)
         self.quoted = self._parse(head, strict=True) is not None or not self._is_even(head)
@@ -46,6 +49,12 @@ class Delimited(Format):
             yield frame
 
     def sample(self, size: int) -> tuple[pl.DataFrame, bool]:
+        if (
+            self.text.is_plain
+            and self.text.stop > 2 * size
+            and (frame := self._jump_through(size)) is not None
+        ):
+            return frame, False
         pieces, whole = thinned(self._blocks(_PIECE), size // _PIECE)
         try:
             return self._strings(b"".join(pieces), 0 if whole else None), whole
@@ -54,6 +63,36 @@ class Delimited(Format):
                 pass
             raise
 
+    def parts(self, spread: Spread) -> list[Format]:
+        if not self.text.is_plain:
+            return [self]
+        ranges = spans(0, self.text.stop, PART_BYTES)[:-1]
+        quotes = (
+            accumulate(spread(self.text.quotes, ranges)) if self.quoted else [None] * len(ranges)
+        )
+        cuts = {self.text.next_record(stop, n) for (_, stop), n in zip(ranges, quotes, strict=True)}
+        return [self._part(*span) for span in pairwise(sorted({0, *cuts, self.text.stop}))]
+
+    def _part(self, start: int, stop: int) -> "Delimited":
+        part = copy.copy(self)
+        part.text, part.is_last = self.text.part(start, stop), stop == self.text.stop
+        part.lines_above = 0 if start else self.lines_above
+        return part
+
+    def _jump_through(self, size: int) -> pl.DataFrame | None:
+        """Sample without reading the whole file. That fails if it lands within a quoted cell."""
+        pieces = []
+        for start in (
+            np.linspace(0, self.text.stop - _PIECE // 4, 4 * size // _PIECE).astype(int).tolist()
+        ):
+            stop = self.text.next_record(start + _PIECE // 4, None)
+            part = self._part(start and self.text.next_record(start, None), stop)
+            pieces += part._blocks(_PIECE)
+            self.text.encoding = part.text.encoding
+        if self.quoted and any(piece.count(b'"') % 2 for piece in pieces):
+            return None
+        return self._regular(b"".join(pieces), {})
+
     def _blocks(self, size: int) -> Iterator[bytes]:
         lines_left = self.lines_above
         for block in self.text.blocks(size, self.quoted):
@@ -61,6 +100,10 @@ class Delimited(Format):
                 block, lines_left = block.partition(b"\n")[2], lines_left - 1
             if block:
                 yield block
+        if self.text.encoding == "cp1252" and not self.options.encoding:
+            self.options.note(
+                f"{self.name} is not UTF-8, so it was read as Windows-1252. --encoding names another."
+            )
 
     def _strings(self, block: bytes, rows_before: int | None) -> pl.DataFrame:
         frame = self._regular(block, {})
@@ -131,7 +174,8 @@ class Delimited(Format):
             )
 
     def _reader(self, text: str, **dialect: Any) -> Any:
-        if not getattr(self, "quoted", True):
+        csv.field_size_limit(max(MAX_RECORD, csv.field_size_limit()))
+        if not self.quoted:
             dialect["quoting"] = csv.QUOTE_NONE
         lines = io.StringIO(text, newline=None)
         return csv.reader(lines, delimiter=self.separator, skipinitialspace=True, **dialect)

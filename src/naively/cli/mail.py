@@ -1,0 +1,138 @@
+"""`naively mail`."""
+
+import sys
+from collections.abc import Iterator
+from itertools import chain
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+from typer import Argument, Option
+
+from naively.cli.messages import explain_failure, say
+from naively.cli.options import check_output, command
+from naively.display.text import printable
+from naively.errors import InputError
+
+if TYPE_CHECKING:
+    from naively.mail.spam_filter import Scored, SpamFilter
+
+FilterFile = Annotated[Path, Option("--model", "-m", metavar="MODEL", help="The filter's file.")]
+Spam = Annotated[list[str] | None, Option(metavar="PATH", help="Unwanted mail. May repeat.")]
+Ham = Annotated[list[str] | None, Option(metavar="PATH", help="Good mail. May repeat.")]
+_PATHS = Argument(metavar="PATH...", help="Messages, folders of them, Maildirs or mboxes.")
+HamCutoff = Annotated[float, Option(metavar="P", help="Ham is a p_spam of at most this.")]
+SpamCutoff = Annotated[float, Option(metavar="P", help="Spam is a p_spam of at least this.")]
+_HAM_CUTOFF, _SPAM_CUTOFF = 0.2, 0.99  # losing good mail is the worse error
+_TOKENS_SHOWN = 8
+
+
+@command
+def train(model: FilterFile, spam: Spam = None, ham: Ham = None) -> None:
+    """Create a filter or add to it. A message taught again with the other label moves."""
+    from naively.likelihoods.mail_text import HAM, SPAM
+
+    lessons = [(path, SPAM) for path in spam or ()] + [(path, HAM) for path in ham or ()]
+    _teach(model, lessons, {"new": "learned", "changed": "moved", "unchanged": "already known"})
+
+
+@command
+def forget(
+    model: FilterFile,
+    paths: Annotated[list[str] | None, _PATHS] = None,
+    spam: Spam = None,
+    ham: Ham = None,
+) -> None:
+    """Remove messages from a filter, whichever label they were taught with."""
+    lessons = [(path, None) for path in chain(paths or (), spam or (), ham or ())]
+    _teach(model, lessons, {"changed": "forgotten", "unchanged": "never taught"})
+
+
+@command
+def classify(
+    model: FilterFile,
+    paths: Annotated[list[str], _PATHS],
+    explain: Annotated[bool, Option("--explain", help="Add the tokens that decided.")] = False,
+    ham_cutoff: HamCutoff = _HAM_CUTOFF,
+    spam_cutoff: SpamCutoff = _SPAM_CUTOFF,
+) -> None:
+    """Write each message's source, verdict and p_spam as CSV."""
+    import polars as pl
+
+    from naively.files.output import write_frames
+    from naively.mail.mailboxes import check_paths, messages_at
+    from naively.mail.spam_filter import SpamFilter, verdict
+
+    check_paths(paths)
+    spam_filter = SpamFilter(model)
+    if not spam_filter.is_ready:
+        say("Every message is unsure until the filter has been taught both ham and spam.")
+    schema = {"source": pl.String, "verdict": pl.String, "p_spam": pl.Float64} | (
+        {"tokens": pl.String} if explain else {}
+    )
+
+    def frames() -> Iterator[pl.DataFrame]:
+        yield pl.DataFrame(schema=schema)
+        for scored in spam_filter.score(chain.from_iterable(map(messages_at, paths))):
+            verdicts = [verdict(p, ham_cutoff, spam_cutoff) for p in scored.p_spam.tolist()]
+            columns: list[Any] = [list(map(printable, scored.sources)), verdicts, scored.p_spam]
+            yield pl.DataFrame(
+                [*columns, _tokens(spam_filter, scored)] if explain else columns,
+                schema,
+                orient="col",
+            )
+
+    write_frames(frames(), None)
+
+
+def filter_message(
+    model: FilterFile, ham_cutoff: HamCutoff = _HAM_CUTOFF, spam_cutoff: SpamCutoff = _SPAM_CUTOFF
+) -> None:
+    """Copy a message from standard input to standard output, adding an X-Naively header."""
+    from naively.mail.stamp import stamped
+
+    raw = sys.stdin.buffer.read()
+    try:
+        from naively.mail.spam_filter import SpamFilter, verdict
+
+        p_spam = SpamFilter(model).score_one(raw)
+        value = f"{verdict(p_spam, ham_cutoff, spam_cutoff)}, p_spam={p_spam:.6f}"
+    except Exception as error:  # Whatever went wrong, the message must be delivered.
+        say(f"Error: {explain_failure(error)} The message passes as unsure.")
+        value = "unsure, not checked"
+    sys.stdout.buffer.write(stamped(raw, value))
+
+
+def _teach(model: Path, lessons: list[tuple[str, Any]], words: dict[str, str]) -> None:
+    from naively.mail.mailboxes import check_paths, messages_at
+    from naively.mail.spam_filter import editing
+
+    if not lessons:
+        raise InputError("Name some messages, as in --spam PATH or --ham PATH.")
+    check_paths(path for path, _ in lessons)
+    check_output(model, [])
+    with editing(model, create="new" in words) as spam_filter:
+        outcomes = spam_filter.teach(
+            (message, label) for path, label in lessons for message in messages_at(path)
+        )
+    ham, spam = spam_filter.model.counts.class_counts
+    done = ", ".join(f"{outcomes[outcome]:,} {word}" for outcome, word in words.items())
+    print(f"Messages: {done}. {printable(model)} holds {ham:,.0f} ham and {spam:,.0f} spam.")
+
+
+def _tokens(spam_filter: "SpamFilter", scored: "Scored") -> list[str]:
+    """List each message's strongest tokens, with what each adds to the log odds of spam."""
+    import numpy as np
+
+    from naively.explain.explanation import Explanation
+
+    if not spam_filter.is_ready:
+        return [""] * len(scored.sources)
+    ((_, parts, names),) = Explanation(spam_filter.model, scored.table).breakdowns()
+    votes, listed = parts.evidence[:, 1] - parts.evidence[:, 0], []
+    for own in np.split(
+        np.arange(len(votes)), np.searchsorted(parts.rows, range(1, len(scored.sources)))
+    ):
+        best = own[np.argsort(-np.abs(votes[own]), kind="stable")[:_TOKENS_SHOWN]]
+        pairs = zip(names(parts.ids[best]), votes[best], strict=True)
+        listed.append("; ".join(f"{printable(name)} ({vote:+.2f})" for name, vote in pairs if vote))
+    return listed

@@ -1,0 +1,91 @@
+"""Cut-offs on the probability of one class: what each achieves, and which meets a goal."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from naively.arrays import Bools, Floats, Ints
+from naively.errors import InputError
+
+_LISTED = (0.01, 0.02, 0.05, 0.1, 0.2, 0.3, 0.5, 0.7, 0.9)
+_Z = 1.959964  # for 95% intervals
+
+
+class Goal(NamedTuple):
+    name: str  # "min_recall" or "max_fpr"
+    value: float
+
+
+def goal_of(min_recall: float | None, max_fpr: float | None) -> Goal | None:
+    given = [
+        Goal(n, v) for n, v in (("min_recall", min_recall), ("max_fpr", max_fpr)) if v is not None
+    ]
+    if len(given) > 1:
+        raise InputError("Give a least recall or a highest false positive rate, not both.")
+    if given and not 0 <= given[0].value <= 1:
+        raise InputError(f"{given[0].name} is a share from 0 to 1, not {given[0].value}.")
+    return given[0] if given else None
+
+
+def by_cutoff(is_positive: Bools, p: Floats, weights: Floats) -> list[dict[str, Any]]:
+    return [{"cutoff": cutoff} | _rates(is_positive, p >= cutoff, weights) for cutoff in _LISTED]
+
+
+def pick_cutoff(
+    goal: Goal, is_positive: Bools, p: Floats, folds: Ints, weights: Floats
+) -> dict[str, Any]:
+    """Pick a cut-off from all rows, and measure the picking on rows that had no part in it."""
+    if min(is_positive.sum(), (~is_positive).sum()) < 2:
+        raise InputError("Picking a cut-off needs at least two tested rows on each side of it.")
+    if len(np.unique(folds)) == 1:  # deal each side's rows into folds
+        folds = np.where(is_positive, np.cumsum(is_positive), np.cumsum(~is_positive)) % 5
+    flagged = np.zeros(len(p), np.bool_)
+    for fold in np.unique(folds):
+        others = folds != fold
+        flagged[~others] = p[~others] >= _cutoff(
+            goal, is_positive[others], p[others], weights[others]
+        )
+    picked = {goal.name: goal.value, "cutoff": _cutoff(goal, is_positive, p, weights)}
+    return picked | _rates(is_positive, flagged, weights, intervals=True)
+
+
+def _cutoff(goal: Goal, is_positive: Bools, p: Floats, weights: Floats) -> float:
+    from sklearn.metrics import roc_curve
+
+    if is_positive.all() or not is_positive.any():
+        return 0.5
+    fpr, recall, cutoffs = roc_curve(is_positive, p, sample_weight=weights, drop_intermediate=False)
+    if goal.name == "min_recall":
+        return min(1.0, float(cutoffs[np.argmax(recall >= goal.value - 1e-12)]))
+    return min(1.0, float(cutoffs[np.flatnonzero(fpr <= goal.value + 1e-12)[-1]]))
+
+
+def _rates(
+    is_positive: Bools, flagged: Bools, weights: Floats, intervals: bool = False
+) -> dict[str, Any]:
+    everyone = np.ones_like(flagged)
+    shares = {
+        "recall": (flagged, is_positive),
+        "precision": (is_positive, flagged),
+        "false_positive_rate": (flagged, ~is_positive),
+        "flagged": (flagged, everyone),
+    }
+    rates: dict[str, Any] = {}
+    for name, (hit, among) in shares.items():
+        own = weights[among]
+        rates[name] = share = float(own[hit[among]].sum() / own.sum()) if own.any() else np.nan
+        if intervals:
+            rates[f"{name}_interval"] = (
+                _wilson(share, own.sum() ** 2 / (own**2).sum()) if own.any() else None
+            )
+    return rates
+
+
+def _wilson(share: float, rows: float) -> tuple[float, float]:
+    centre, reach = (
+        share + _Z**2 / (2 * rows),
+        _Z * np.sqrt((share * (1 - share) + _Z**2 / (4 * rows)) / rows),
+    )
+    return max(0.0, (centre - reach) / (1 + _Z**2 / rows)), min(
+        1.0, (centre + reach) / (1 + _Z**2 / rows)
+    )

@@ -1,0 +1,70 @@
+"""The columns that are written for each row."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import polars as pl
+
+from naively.arrays import Array, Floats, Ints
+from naively.columns.table import Table
+from naively.display.text import plain
+from naively.errors import InputError
+from naively.files.dataset import Dataset, match_names
+from naively.model.model import Model
+
+_EVIDENCE_AT_ONCE = 1 << 22
+
+
+@dataclass(frozen=True)
+class Answers:
+    keep: Sequence[str] = ()
+    reasons: int = 0
+    towards: str | None = None
+    reasons_from: Sequence[str] = ()
+    known: bool = False
+
+    def kept(self, dataset: Dataset) -> list[str]:
+        return list(dict.fromkeys(map(dataset.find, self.keep)))
+
+    def extras(self, model: Model, table: Table, n_jobs: int | None) -> pl.DataFrame:
+        """Return the reasons and the count of known cells, if they are wanted."""
+        if not self.reasons and not self.known:
+            return pl.DataFrame()
+        from naively.explain.explanation import Explanation
+
+        spelled = match_names(self.reasons_from, model.schema.names or ())
+        columns = [spelled.get(name, name) for name in self.reasons_from] or None
+        width = len(model.classes) * sum(len(part.terms()) for part in model.counts.likelihoods)
+        longest = min(
+            [
+                _EVIDENCE_AT_ONCE // (width + 1) + 1,
+                *(part.chunk_rows(table) for part in model.counts.likelihoods),
+            ]
+        )
+        frames = []
+        for _, chunk in table.chunks(0, table.n_rows, longest):
+            explanation = Explanation(model, chunk, n_jobs)
+            known = [pl.Series("known_cells", explanation.known)] if self.known else []
+            reasons = (
+                explanation.reasons(self.reasons, self.towards, columns) if self.reasons else []
+            )
+            frames.append(pl.DataFrame([*known, *reasons]))
+        return pl.concat(frames)
+
+
+def class_names(classes: Array) -> pl.Series:
+    labels = plain(classes)
+    mixed = len(set(map(type, labels))) > 1 or isinstance(labels[0], list)
+    return pl.Series(list(map(str, classes)) if mixed else labels)
+
+
+def prediction_columns(classes: Array, probabilities: Floats, predicted: Ints) -> list[pl.Series]:
+    names = class_names(classes)
+    columns = [pl.Series(f"p_{name}", p) for name, p in zip(names, probabilities.T, strict=True)]
+    return [names.gather(predicted).alias("prediction"), *columns]
+
+
+def side_by_side(kept: list[pl.Series], answers: list[pl.Series]) -> pl.DataFrame:
+    for name in {column.name for column in kept} & {column.name for column in answers}:
+        raise InputError(f"The column {name!r} cannot be kept: the output has one of that name.")
+    return pl.DataFrame([*kept, *answers])

@@ -1,0 +1,1 @@
+"""A spam filter: a reader for messages in front of the same core."""

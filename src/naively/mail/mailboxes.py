@@ -1,0 +1,55 @@
+"""Find the messages at a path: one message, a folder of them, a Maildir or an mbox."""
+
+import mmap
+import os
+import re
+from collections.abc import Iterable, Iterator
+from itertools import pairwise
+from typing import NamedTuple
+
+from naively.errors import no_such_file
+from naively.mail.reader import MAX_RAW_BYTES
+
+# "From " starts a message if a blank line is above it or a time is on it, and a header follows.
+_SEPARATOR = re.compile(
+    rb"\nFrom (?:(?<=\n\nFrom )|(?<=\n\r\nFrom )|(?=[^\n]{0,300}\d\d:\d\d))[^\n]{0,400}\n(?=[!-9;-~]{1,80}:)"
+)
+
+
+class Message(NamedTuple):
+    source: str
+    raw: bytes
+
+
+def check_paths(paths: Iterable[str]) -> None:
+    for path in paths:
+        if not os.path.exists(path):
+            raise no_such_file(path)
+
+
+def messages_at(path: str) -> Iterator[Message]:
+    if not os.path.isdir(path):
+        yield from _messages_in(path, may_be_mbox=True)
+        return
+    for folder, subfolders, names in os.walk(path):
+        if {"cur", "new"} & set(subfolders):  # a Maildir: beside these lie its indexes and drafts
+            subfolders[:], names = set(subfolders) - {"tmp"}, []
+        subfolders[:] = sorted(name for name in subfolders if not name.startswith("."))
+        may_be_mbox = os.path.basename(folder) not in ("cur", "new")
+        for name in sorted(name for name in names if not name.startswith(".")):
+            if os.path.isfile(file := os.path.join(folder, name)):
+                yield from _messages_in(file, may_be_mbox)
+
+
+def _messages_in(path: str, may_be_mbox: bool) -> Iterator[Message]:
+    with open(path, "rb") as file:
+        size = os.fstat(file.fileno()).st_size
+        raw = file.read(min(size, MAX_RAW_BYTES) if size else -1)  # a pipe has no size
+        if not (may_be_mbox and raw.startswith(b"From ")) or path.lower().endswith(".eml"):
+            yield Message(path, raw)
+            return
+        box = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) if size > len(raw) else raw
+        cuts = [0, *(found.start() + 1 for found in _SEPARATOR.finditer(box)), len(box)]
+        for number, (start, stop) in enumerate(pairwise(cuts), 1):
+            source = f"{path}:{number}" if len(cuts) > 2 else path
+            yield Message(source, box[start : min(stop, start + MAX_RAW_BYTES)])

@@ -1,0 +1,142 @@
+"""A model of ham and spam, with a record of the messages that it was taught."""
+
+import os
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from itertools import islice
+from typing import NamedTuple, TypeVar
+
+import numpy as np
+
+from naively.arrays import Floats
+from naively.columns.cells import NumpyCells
+from naively.columns.labels import Labels
+from naively.columns.schema import Schema
+from naively.columns.table import FrameTable, Table
+from naively.compute.threads import one_ahead
+from naively.errors import InputError, ModelFileError
+from naively.files.model_file import Saved, load_model, save_model
+from naively.likelihoods.mail_text import HAM, SPAM, MailText
+from naively.mail.mailboxes import Message
+from naively.mail.reader import DIGEST_BYTES, read_message, read_with_digest
+from naively.model.counts import Counts
+from naively.model.model import Model, Settings
+
+Item = TypeVar("Item")
+CLASSES = ("ham", "spam")
+_SCHEMA = Schema(1, ("message",), ("string",), owner="mail filter")
+_BATCH = 500
+
+
+class Scored(NamedTuple):
+    sources: list[str]
+    table: Table
+    p_spam: Floats
+
+
+class SpamFilter:
+    def __init__(self, path: str | os.PathLike[str] | None = None) -> None:
+        """Open the filter at `path`, or start an empty one."""
+        if path is None:
+            counts = Counts(np.zeros(0), [MailText(np.zeros(1, np.intp))]).blank(len(CLASSES))
+            self.model = Model(_SCHEMA, np.array(CLASSES), counts, Settings(uses_priors=False))
+            self._record = np.empty((0, DIGEST_BYTES + 1), np.uint8)  # digests, each with its class
+            return
+        self.model, _, record = load_model(path)
+        if record is None or self.model.schema != _SCHEMA:
+            raise ModelFileError(f"{path} is a model of a table, not a mail filter.")
+        if (
+            record.dtype != np.uint8
+            or record.shape[1:] != (DIGEST_BYTES + 1,)
+            or record[:, -1].max(initial=0) > SPAM
+        ):
+            raise ModelFileError(f"{path} is a damaged model file (its record of messages).")
+        self._record = record
+
+    @property
+    def is_ready(self) -> bool:
+        """Whether it has seen both ham and spam. Until then, every message is unsure."""
+        return bool(self.model.counts.class_counts.all())
+
+    def teach(self, lessons: Iterable[tuple[Message, int | None]]) -> Counter[str]:
+        """Give messages the class `HAM` or `SPAM`, or None to forget them. Count the outcomes."""
+        taught = {bytes(row[:-1]): int(row[-1]) for row in self._record}
+        outcomes: Counter[str] = Counter()
+        taken_back: list[tuple[bytes, int]] = []
+        read = (
+            (*read_with_digest(message.raw), label)
+            for message, label in lessons
+            if message.raw.strip()
+        )
+        for batch in one_ahead(_batches(read)):
+            added = []
+            for text, digest, label in batch:
+                before = taught.pop(digest, None)
+                if label is not None:
+                    taught[digest] = label
+                if before not in (None, label):
+                    taken_back.append((text, before))
+                if label not in (None, before):
+                    added.append((text, label))
+                outcomes[
+                    "unchanged" if before == label else "new" if before is None else "changed"
+                ] += 1
+            if added:
+                self.model = self.model.learn(*self._rows(added), n_jobs=1)
+        if taken_back:
+            self.model = self.model.forget(*self._rows(taken_back))
+        rows = b"".join(digest + bytes([label]) for digest, label in taught.items())
+        self._record = np.frombuffer(rows, np.uint8).reshape(-1, DIGEST_BYTES + 1)
+        return outcomes
+
+    def score(self, messages: Iterable[Message]) -> Iterator[Scored]:
+        read = ((message.source, read_message(message.raw)) for message in messages)
+        for batch in one_ahead(_batches(read)):
+            table = _table([text for _, text in batch])
+            yield Scored([source for source, _ in batch], table, self._p_spam(table))
+
+    def score_one(self, raw: bytes) -> float:
+        return float(self._p_spam(_table([read_message(raw)]))[0])
+
+    def _p_spam(self, table: Table) -> Floats:
+        if not self.is_ready:
+            return np.full(table.n_rows, 0.5)
+        return self.model.probabilities(table, n_jobs=1)[:, SPAM]
+
+    def _rows(self, labelled: Sequence[tuple[bytes, int]]) -> tuple[Table, Labels]:
+        texts, labels = zip(*labelled, strict=True)
+        return _table(texts), Labels(self.model.classes, np.array(labels, np.int32))
+
+
+@contextmanager
+def editing(path: str | os.PathLike[str], create: bool) -> Iterator[SpamFilter]:
+    """Open a filter, and save it afterwards. Other editors wait their turn; readers need not."""
+    from filelock import FileLock
+
+    if not create:
+        os.stat(path)
+    with FileLock(f"{os.path.realpath(path)}.lock", mode=0o600):
+        spam_filter = SpamFilter(path if os.path.exists(path) else None)
+        yield spam_filter
+        save_model(Saved(spam_filter.model, {}, spam_filter._record), path, private=True)
+
+
+def verdict(p_spam: float, ham_cutoff: float, spam_cutoff: float) -> str:
+    if not 0 <= ham_cutoff <= spam_cutoff <= 1:
+        raise InputError("The cut-offs must lie from 0 to 1, with that for ham the lower.")
+    return (
+        CLASSES[SPAM]
+        if p_spam >= spam_cutoff
+        else CLASSES[HAM]
+        if p_spam <= ham_cutoff
+        else "unsure"
+    )
+
+
+def _table(texts: Sequence[bytes]) -> Table:
+    return FrameTable(_SCHEMA, {0: NumpyCells(np.fromiter(texts, object, len(texts)))}, len(texts))
+
+
+def _batches(items: Iterator[Item]) -> Iterator[list[Item]]:
+    return iter(lambda: list(islice(items, _BATCH)), [])
