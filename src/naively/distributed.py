@@ -34,11 +34,10 @@ def fit(
     if not seen:
         raise InputError("Found 0 sample(s) while a minimum of 1 is required.")
     size = int(np.clip(_SAMPLE_BYTES / row_bytes, 1000, _SAMPLE_ROWS))
-    chance_of = dask.delayed(
-        partial(dict, zip(seen, chances(np.array(list(seen.values())), size), strict=True))
-    )
+    chance_of = dict(zip(seen, chances(np.array(list(seen.values())), size), strict=True))
+    shared = dask.delayed(chance_of, traverse=False)
     samples = dask.compute(
-        *(dask.delayed(_sample)(*part, chance_of, (seed, i)) for i, part in enumerate(parts))
+        *(dask.delayed(_sample)(*part, shared, (seed, i)) for i, part in enumerate(parts))
     )
     rows, labels, sampled_weights = (_joined(pieces) for pieces in zip(*samples, strict=True))
     sampled_labels = read_labels(labels, len(labels))
@@ -124,13 +123,12 @@ def _row_bytes(X: Any) -> float:
 
 
 def _sample(
-    X: Any, y: Any, weights: Any, chance_of: Callable[[], dict[Any, float]], seed: Any
+    X: Any, y: Any, weights: Any, chance_of: dict[Any, float], seed: Any
 ) -> tuple[Any, Array, Floats]:
     (classes, codes), weights = read_labels(y, X.shape[0]), read_weights(weights, X.shape[0])
-    by_class = chance_of()
-    chance = np.array([by_class[label] for label in classes.tolist()])[codes]
+    chance = np.array([chance_of[label] for label in classes.tolist()])[codes]
     rows = np.flatnonzero(np.random.default_rng(seed).random(len(codes)) < chance)
-    standing = min(by_class.values()) / chance[rows] * (weights[rows] if len(weights) else 1.0)
+    standing = min(chance_of.values()) / chance[rows] * (weights[rows] if len(weights) else 1.0)
     return getattr(X, "iloc", X)[rows], classes[codes[rows]], standing
 
 

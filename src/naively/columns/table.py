@@ -78,7 +78,7 @@ class Table(ABC):
         return codes, levels
 
     def texts(self, position: int) -> list[bytes]:
-        """Return a column as UTF-8, with nothing in a missing cell. Bytes stay as they are."""
+        """Return a column as UTF-8, with nothing in a missing cell."""
         items = self.cells(position).items()
         if markers := self.schema.missing.get(position):
             items = [None if to_level(item, "string") in markers else item for item in items]
@@ -213,12 +213,14 @@ def locate(error: CellError, tables: Iterable[Table]) -> NoReturn:
     raise error
 
 
+class Encoded(bytes):
+    """Text that is already as the tokeniser takes it. Other bytes are decoded first."""
+
+
 def _as_bytes(item: Any) -> bytes:
-    return (
-        item
-        if isinstance(item, bytes)
-        else (to_level(item, "string") or "").encode("utf-8", "replace")
-    )
+    if type(item) is Encoded:
+        return item
+    return (to_level(item, "string") or "").encode("utf-8", "replace")
 
 
 def row_major(block: Array) -> Floats:

@@ -26,7 +26,7 @@ def strongest_reasons(
     )
     allowed = np.ones(len(explanation.terms), np.bool_)
     if columns is not None:
-        listed = [columns] if isinstance(columns, str) else columns
+        listed = [columns] if isinstance(columns, str | int) else columns
         positions = set(map(explanation.schema.position, listed))
         allowed[:] = [positions.issuperset(explanation.columns_of(t)) for t in range(len(allowed))]
     log_odds[:, ~allowed] = 0.0

@@ -26,7 +26,7 @@ class Summary:
             ].tolist()
         else:
             self._positions = list(
-                map(model.schema.position, [columns] if isinstance(columns, str) else columns)
+                map(model.schema.position, [columns] if isinstance(columns, str | int) else columns)
             )
 
     def to_dict(self) -> dict[str, Any]:

@@ -49,9 +49,9 @@ def term_weights(model: Model) -> dict[str, float]:
 
 def term_importances(model: Model) -> tuple[Terms, Floats]:
     """Return each term's share of the evidence for the true class, over the training rows."""
-    terms, class_counts = list_terms(model), model.counts.class_counts
+    terms, scorer = list_terms(model), model.scorer()
     gains = terms.gathered(
-        [part.importances(evidence, class_counts) for part, evidence in model.scorer().parts]
+        [part.importances(evidence, scorer.context) for part, evidence in scorer.parts]
     )
     # One narrow Gaussian can give evidence in the billions; the logarithm keeps the rest in view.
     gains = np.log1p(np.maximum(gains, 0.0))

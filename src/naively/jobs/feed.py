@@ -63,7 +63,7 @@ def feed_for_model(dataset: Dataset, model: Model) -> Feed:
 
 def feed_for_training(dataset: Dataset, target: str, recipe: Recipe) -> tuple[Feed, Recipe]:
     """Infer a schema from the sample. The recipe comes back with the dataset's spellings."""
-    kinds = _respelled(dataset, recipe.kinds)
+    kinds = dataset.formats[0].kinds | _respelled(dataset, recipe.kinds)
     markers = _respelled(dataset, recipe.missing_values)
     if target in kinds:
         raise InputError(f"{target!r} is the target, so it has no kind and cannot be ignored.")

@@ -184,7 +184,7 @@ class Likelihood(ABC):
         """Return the weight of the missing cells, as (classes, columns)."""
 
     @abstractmethod
-    def importances(self, evidence: Any, class_counts: Floats) -> Floats:
+    def importances(self, evidence: Any, context: Context) -> Floats:
         """Return how far each term favours the true class over the others, in an average row."""
 
     @abstractmethod

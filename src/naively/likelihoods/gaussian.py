@@ -88,7 +88,8 @@ class Gaussian(Likelihood):
     def compacted(self) -> Self:
         return self.holding(moments.recentred(self.stats))
 
-    def importances(self, evidence: "Bells", class_counts: Floats) -> Floats:
+    def importances(self, evidence: "Bells", context: Context) -> Floats:
+        class_counts = context.class_counts
         mean, scale, peak = evidence.table[..., : len(class_counts)].transpose(1, 2, 0)
         own_mean, own_variance = moments.by_class(self.stats)
         weight, centre = self.stats[:, moments.WEIGHT], moments.overall(self.stats)[0]

@@ -101,7 +101,8 @@ class Sums(Likelihood):
     def terms(self, table: Table | None = None) -> list[tuple[int, ...]]:
         return [tuple(self.columns.tolist())] if self._stays_sparse(table) else super().terms()
 
-    def importances(self, evidence: Any, class_counts: Floats) -> Floats:
+    def importances(self, evidence: Any, context: Context) -> Floats:
+        class_counts = context.class_counts
         gain = separation(
             self.stats[:, SUMS], evidence.slopes[:, : len(class_counts)].T, class_counts
         )

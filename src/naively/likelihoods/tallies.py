@@ -73,7 +73,8 @@ class Tallies(Likelihood):
             evidence.vetoes = Lookup.of([0 * logs if v is None else v for logs, v in terms])
         return evidence
 
-    def importances(self, evidence: "Lookup", class_counts: Floats) -> Floats:
+    def importances(self, evidence: "Lookup", context: Context) -> Floats:
+        class_counts = context.class_counts
         gains, own = np.zeros(len(self.sizes)), evidence.starts
         for term, (first, last) in enumerate(_pairs(self.starts)):
             size = min(last - first, own[term + 1] - own[term])

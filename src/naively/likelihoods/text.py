@@ -99,7 +99,8 @@ class Text(Likelihood):
         evidence.vetoes = None if zeros is None else lookup(zeros)
         return evidence
 
-    def importances(self, evidence: Any, class_counts: Floats) -> Floats:
+    def importances(self, evidence: Any, context: Context) -> Floats:
+        class_counts = context.class_counts
         gain = separation(self.stats, evidence.table[:, : len(class_counts)].T, class_counts).sum()
         usual_sums = self.stats.sum(axis=0) @ evidence.table / class_counts.sum()
         return np.ravel(gain * evidence.scale(usual_sums[None]))
@@ -120,7 +121,11 @@ class Text(Likelihood):
                 if merit[np.searchsorted(found, t)] > 0
             )
             words.append(
-                list(dict.fromkeys(w for w in spelled if all(any(map(str.isalnum, part)) for part in w.split())))[:_TELLING_WORDS]
+                list(
+                    dict.fromkeys(
+                        w for w in spelled if all(any(map(str.isalnum, part)) for part in w.split())
+                    )
+                )[:_TELLING_WORDS]
             )
         return {"tokens": int(np.count_nonzero(everyone)), "pruned": self.pruned, "words": words}
 

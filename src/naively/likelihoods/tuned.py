@@ -1,6 +1,6 @@
 """The tuned model's bins, categories and pairs: counts, read through weighted views."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import islice
@@ -18,9 +18,10 @@ from naively.likelihoods.categorical import Categorical, Named
 from naively.likelihoods.context import Context, Smoothing
 from naively.likelihoods.evidence import Evidence
 from naively.likelihoods.tallies import FIRST, Lookup
-from naively.likelihoods.views import VIEWS, Axis, column_views, pair_views, pick_all
+from naively.likelihoods.views import VIEWS, Axis, Pick, column_views, pair_views, pick_all
 
 CATEGORICAL, SMOOTHED = "categorical", "kde"
+_MOST_CHECKED = 2000  # counts of a term that its importance is corrected from
 KINDS = (CATEGORICAL, SMOOTHED, "binned", "bernoulli")
 
 
@@ -99,28 +100,60 @@ class Tuned(Categorical):
     def evidence(self, context: Context) -> Evidence:
         if context.tuning is None:
             return super().evidence(context)
-        live = context.class_counts > 0
-        counts = np.ascontiguousarray(self.stats[live].T) * context.tuning.scale
-        weights = context.tuning.by_class(self.weights)[..., live]
-        table = np.zeros(self.stats.shape)
-        for term in np.flatnonzero(weights.any(axis=(1, 2))):
-            first, last = self.starts[term : term + 2]
-            pair = term - len(self.columns)
-            if pair < 0:
-                slots = np.arange(last - first)
-                views = column_views(self.axes[term], counts[first:last], slots, pick_all)
-            else:
-                first, (i, j) = first + FIRST, self.pairs[pair]
-                cells = counts[first:last].reshape(*self._pair_grids[1][pair], -1)
-                views = pair_views(
-                    (self.axes[i], self.axes[j]), cells, np.arange(last - first), pick_all
-                )
-            table[live, first:last] = sum(
-                w[:, None] * v for w, v in zip(weights[term], views, strict=False)
+        table, live = np.zeros(self.stats.shape), context.class_counts > 0
+        for term, slots, counts, weights in self._weighted_terms(context):
+            table[live, slots] = self._viewed(
+                term, counts, weights, np.arange(len(counts)), pick_all
             )
         for pair in range(len(self.pairs)):
             self._hand_over_main_effects(table, pair)
         return Lookup(table, self.starts)
+
+    def importances(self, evidence: Lookup, context: Context) -> Floats:
+        """Discount what a row says about itself, which makes a column of rare values look strong."""
+        gains, class_counts = super().importances(evidence, context), context.class_counts
+        shares = class_counts[class_counts > 0] / class_counts.sum()
+        for term, _, counts, weights in self._weighted_terms(context):
+            held = np.argwhere(counts)
+            slots, labels = held[:: len(held) // _MOST_CHECKED + 1].T
+            own = np.eye(len(shares))[labels].T * np.minimum(counts[slots, labels], 1.0)
+
+            def without_own(counts: Floats, slots: Ints, own: Floats = own) -> Floats:
+                return np.maximum(pick_all(counts, slots) - own, 0.0)
+
+            flattery = self._viewed(term, counts, weights, slots, pick_all)
+            flattery -= self._viewed(term, counts, weights, slots, without_own, own)
+            by_row = flattery[labels, np.arange(len(labels))] - shares @ flattery
+            gains[term] -= np.average(by_row, weights=counts[slots, labels])
+        return gains
+
+    def _weighted_terms(self, context: Context) -> Iterator[tuple[int, slice, Floats, Floats]]:
+        """Yield terms with their slots, counts (slots, classes) and weights, for classes with rows."""
+        assert context.tuning is not None
+        live = context.class_counts > 0
+        counts = np.ascontiguousarray(self.stats[live].T) * context.tuning.scale
+        weights = context.tuning.by_class(self.weights)[..., live]
+        for term in np.flatnonzero(weights.any(axis=(1, 2))).tolist():
+            slots = slice(
+                self.starts[term] + FIRST * (term >= len(self.columns)), self.starts[term + 1]
+            )
+            yield term, slots, counts[slots], weights[term]
+
+    def _viewed(
+        self,
+        term: int,
+        counts: Floats,
+        weights: Floats,
+        slots: Ints,
+        pick: Pick,
+        left_out: Floats | float = 0.0,
+    ) -> Floats:
+        if (pair := term - len(self.columns)) < 0:
+            views = column_views(self.axes[term], counts, slots, pick, left_out)
+        else:
+            (i, j), grid_counts = self.pairs[pair], counts.reshape(*self._pair_grids[1][pair], -1)
+            views = pair_views((self.axes[i], self.axes[j]), grid_counts, slots, pick)
+        return np.einsum("vk,vkr->kr", weights[: len(views)], views)
 
     def _hand_over_main_effects(self, table: Floats, pair: int) -> None:
         """Move what each column says alone into its own term. The pair keeps the interaction.
@@ -167,7 +200,7 @@ class Tuned(Categorical):
             return log_shares(self.counts(term) + smoothing.alpha)
         counts = self.stats[:, self.starts[term] : self.starts[term + 1]].T
         rows = max(counts.sum() / len(self.stats), 1.0)
-        width = 0.3 * rows**-0.5 if axis.cells > 16 else 1e-3
+        width = 0.1 * rows**-0.2 if axis.cells > 16 else 1e-3
         reach = axis.smooth(np.ones((len(counts), 1)), width)  # keeps the outer bins' mass inside
         return log_shares(
             axis.smooth(counts / reach, width)[FIRST:].T + smoothing.alpha / axis.cells

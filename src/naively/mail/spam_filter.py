@@ -13,7 +13,7 @@ from naively.arrays import Floats
 from naively.columns.cells import NumpyCells
 from naively.columns.labels import Labels
 from naively.columns.schema import Schema
-from naively.columns.table import FrameTable, Table
+from naively.columns.table import Encoded, FrameTable, Table
 from naively.compute.threads import one_ahead
 from naively.errors import InputError, ModelFileError
 from naively.files.model_file import Saved, load_model, save_model
@@ -135,7 +135,9 @@ def verdict(p_spam: float, ham_cutoff: float, spam_cutoff: float) -> str:
 
 
 def _table(texts: Sequence[bytes]) -> Table:
-    return FrameTable(_SCHEMA, {0: NumpyCells(np.fromiter(texts, object, len(texts)))}, len(texts))
+    return FrameTable(
+        _SCHEMA, {0: NumpyCells(np.fromiter(map(Encoded, texts), object, len(texts)))}, len(texts)
+    )
 
 
 def _batches(items: Iterator[Item]) -> Iterator[list[Item]]:

@@ -81,7 +81,7 @@ def check_data(
         Finding(
             "Tiny classes",
             [
-                f"{label} has {size:.0f} row{'s' * (size != 1)}"
+                f"{label} has {size:.0f} row{'' if size == 1 else 's'}"
                 for label, size in sizes
                 if size < _TINY_CLASS
             ],

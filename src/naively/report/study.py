@@ -1,5 +1,6 @@
 """Gather what the report shows."""
 
+import os
 from collections import deque
 from dataclasses import replace
 from functools import reduce
@@ -54,7 +55,7 @@ def study(
     findings = check_data(model, sample, contenders, set(recipe.kinds or ()))
     notes = list(dataset.options.said.values())
     return Study(
-        dataset.name,
+        os.path.basename(dataset.name.rstrip("/")),
         target,
         model,
         sample,

@@ -17,6 +17,7 @@ from naively.likelihoods.tuned import CATEGORICAL, SMOOTHED, Tuned
 from naively.model.plan import Kind
 
 _MOST_BINS = 128
+_TAIL_SHARE = 0.25
 _TREND_LIMIT = 4.0  # standard deviations; keeps outliers from ruling a straight line
 
 
@@ -69,8 +70,11 @@ def _by_frequency(table: Table, position: int, weights: Floats) -> Levels:
 def _learned_edges(values: Floats, mass: Floats) -> Floats:
     last_below = np.arange(len(values) - 1)
     if len(values) > _MOST_BINS:
-        room = np.sqrt(mass / mass.max())  # so that one very common value does not use up the bins
+        # The root keeps one very common value from using up the bins.
+        room = np.sqrt(np.maximum(mass / mass.max(), 1e-12))
         quantile = (np.cumsum(room) - room / 2) / room.sum()
+        logit = np.log(quantile / (1 - quantile))  # finer in the tails, where rare classes live
+        quantile += _TAIL_SHARE * ((logit - logit[0]) / np.ptp(logit) * 0.999 - quantile)
         last_below = np.flatnonzero(np.diff((quantile * _MOST_BINS + 1e-9).astype(np.intp)))
     return between(values[last_below], values[last_below + 1])
 

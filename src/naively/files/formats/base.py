@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from typing import Any, TypeAlias, TypeVar
+from typing import Any, ClassVar, TypeAlias, TypeVar
 
 import polars as pl
 
@@ -16,6 +16,7 @@ class Format(ABC):
     columns: list[str]
     unnamed: frozenset[str] = frozenset()  # columns whose header cell is empty
     target: str | None = None  # the label column, if the format has one
+    kinds: ClassVar[dict[str, str]] = {}  # those that the format itself implies
     typed = False  # whether the file says which columns are strings
     is_last = True  # false in a part that others follow
     done = 0.0  # the share that the current pass has read, for a progress bar

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 from pathlib import Path
+from typing import ClassVar
 
 import polars as pl
 
@@ -17,6 +18,7 @@ class Folder(Format):
     """Its columns are `file`, `text` and `label`. A file outside the sub-folders has no label."""
 
     typed = True
+    kinds: ClassVar[dict[str, str]] = {"text": "text"}
     target = "label"
     unnamed = frozenset({"file"})
 
