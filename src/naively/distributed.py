@@ -3,7 +3,6 @@
 import operator
 from collections import Counter
 from collections.abc import Callable
-from functools import partial
 from typing import Any
 
 import dask

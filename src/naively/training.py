@@ -80,10 +80,11 @@ class Recipe:
         given = read_kinds(self.kinds, table.schema)
         kinds, settings, tuning = choose_kinds(table, given), self.settings(), None
         if self.tune:
+            from naively.tuning.choices import Choices
             from naively.tuning.tune import tune
 
-            choices = (kinds, given, int(self.pairs), settings.smoothing, self.seed())
-            likelihoods, tuning = tune(table, labels, weights, *choices)
+            choices = Choices(int(self.pairs), settings.smoothing, self.seed(), self.n_jobs)
+            likelihoods, tuning = tune(table, labels, weights, kinds, given, choices)
         else:
             likelihoods = plan_likelihoods(table, weights, kinds, given)
         counts = Counts(np.zeros(0), likelihoods)

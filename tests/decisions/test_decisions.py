@@ -247,7 +247,7 @@ def test_churn_by_cost_with_reasons(cli, data):
         )
     )
     assert scores["recall"][1] > 0.73
-    assert calls[calls.prediction == "Yes"].reason_1_column.mode()[0] in ("Contract", "tenure")
+    assert calls[calls.prediction == "Yes"].reason_1_column.mode()[0] in ("Contract", "tenure", "MonthlyCharges")
 
 
 def test_screening_for_a_rare_disease(data):

@@ -200,7 +200,7 @@ def test_score_samples_is_a_density_in_spite_of_weights_and_pairs():
 
 @pytest.mark.parametrize("rows", [10, 20, 50, 400])
 def test_shuffled_labels_leave_it_unsure(rows):
-    X, y = load_breast_cancer(return_X_y=True)
+    X, _ = load_breast_cancer(return_X_y=True)
     sureness = []
     for seed in range(10):
         random = np.random.default_rng(seed)

@@ -1,5 +1,6 @@
 """The `naively` command."""
 
+import gc
 import os
 import signal
 import sys
@@ -68,7 +69,10 @@ def main() -> None:
     sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
     # Leaving by an exception lets temporary files be removed.
     signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
+    # Importing numba makes many objects and little garbage: collecting them is a fifth of a short run.
+    gc.set_threshold(200_000)
     status = run(sys.argv[1:])
+    gc.freeze()
     # All is written or has failed, so Python need not try a full disk or a closed pipe again.
     os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
     sys.exit(status)

@@ -196,7 +196,9 @@ ExactLabels = Annotated[
 def command(function: Callable[..., None]) -> Callable[..., None]:
     """Let a command take a dataclass of options as one parameter."""
     parameters = inspect.signature(function).parameters.values()
-    groups = {p.name: p.annotation for p in parameters if is_dataclass(p.annotation)}
+    groups: dict[str, Any] = {
+        p.name: p.annotation for p in parameters if is_dataclass(p.annotation)
+    }
     flat = [p for p in parameters if p.name not in groups]
     flat += [p for group in groups.values() for p in inspect.signature(group).parameters.values()]
 
@@ -223,7 +225,7 @@ def assignment(text: str, option: str, last: bool = False) -> tuple[str, str]:
 
 
 def names_of(model: "Model") -> list[str]:
-    return [*(model.schema.names or ()), *(model.schema.target or ())[:1]]  # type: ignore[list-item]
+    return [*(model.schema.names or ()), *(model.schema.target or ())[:1]]
 
 
 def find_target(dataset: "Dataset", given: str | None, model: "Model | None" = None) -> str:

@@ -49,7 +49,7 @@ def infer_schema(source: Source, missing_values: Any, known: Mapping[str, Column
         ]
         schema = replace(schema, types=None if set(types) == {"number"} else tuple(types))
     elif source.matrix.dtype.kind == "b" and isinstance(source.matrix, np.ndarray):
-        schema = replace(schema, types=("boolean",) * source.width)
+        schema = replace(schema, types=(_TYPE_OF_DTYPE["b"],) * source.width)
     missing = {
         position: tuple(filter(None, (to_level(m, schema.type(position)) for m in markers)))
         for position, markers in declared.items()

@@ -88,7 +88,7 @@ def read_weights(sample_weight: Any, n_rows: int) -> Floats:
             f"sample_weight is {weights[row]} in row {row}. "
             "A weight must be finite (at most 1e100) and not negative."
         )
-    return np.require(weights, requirements="CW")
+    return np.require(weights, requirements=["C", "W"])
 
 
 def _label_cells(y: Any) -> Cells:

@@ -104,7 +104,7 @@ def as_source(X: Any) -> Source:
     if library == "polars" and hasattr(X, "collect"):
         X = X.collect()
     if library == "polars" and hasattr(X, "columns"):
-        return Source(*X.shape, tuple(X.columns), column=X.to_series)
+        return Source(X.height, X.width, tuple(X.columns), column=X.to_series)
     if library == "pyarrow" and hasattr(X, "column_names"):
         return Source(X.num_rows, X.num_columns, tuple(X.column_names), column=X.column)
     if not library and hasattr(X, "__arrow_c_stream__"):
@@ -153,7 +153,9 @@ def _from_texts(texts: Any) -> Source:
 def _from_sparse(matrix: Any) -> Source:
     _check_shape(matrix)
     is_large_csc = matrix.format == "csc" and len(matrix.data) > 1 << 16
-    return Source(*matrix.shape, None, matrix=matrix if is_large_csc else matrix.tocsr())
+    return Source(
+        matrix.shape[0], matrix.shape[1], None, matrix=matrix if is_large_csc else matrix.tocsr()
+    )
 
 
 def _check_shape(matrix: Any) -> None:
@@ -171,9 +173,9 @@ def _from_pandas(frame: Any) -> Source:
     names = None if labels == list(range(len(labels))) else tuple(map(str, labels))
     dtypes = set(frame.dtypes.tolist())
     if len(dtypes) == 1 and isinstance(dtype := dtypes.pop(), np.dtype) and dtype.kind in _NUMERIC:
-        return Source(*frame.shape, names, matrix=frame.to_numpy())
+        return Source(len(frame), len(labels), names, matrix=frame.to_numpy())
     columns = [column for _, column in frame.items()]
-    return Source(*frame.shape, names, column=columns.__getitem__)
+    return Source(len(frame), len(labels), names, column=columns.__getitem__)
 
 
 def _from_mapping(columns: Mapping[Any, Any]) -> Source:

@@ -86,7 +86,7 @@ def to_level(value: Any, column_type: ColumnType) -> str | None:
         return str(value)
     elif isinstance(value, np.float32):
         value = str(value)  # 0.1, not 0.10000000149
-    if isinstance(value, Integral) and type_of(value) == "number" and abs(value) >= 2**53:
+    if isinstance(value, Integral) and type_of(value) == "number" and abs(int(value)) >= 2**53:
         return str(value)
     try:
         number = to_number(value, column_type)

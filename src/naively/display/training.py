@@ -1,6 +1,7 @@
 """What `naively train` read."""
 
 from collections import Counter
+from collections.abc import Sequence
 
 from naively.display.text import aligned, amount, printable
 from naively.model.model import Model
@@ -28,7 +29,7 @@ def describe_training(model: Model, source: str, unlabelled: int) -> str:
     return "\n\n".join(lines)
 
 
-def _listed(header: tuple[str, ...], rows: list[tuple[str, ...]], sides: str, what: str) -> str:
+def _listed(header: tuple[str, ...], rows: Sequence[tuple[str, ...]], sides: str, what: str) -> str:
     more = f"\n  and {len(rows) - _LONGEST_LIST:,} more" * (len(rows) > _LONGEST_LIST)
     table = aligned([header, *rows[:_LONGEST_LIST]], sides, indent="  ")
     return f"{len(rows):,} {what}:\n{table}{more}"

@@ -219,7 +219,7 @@ class Classifier(ClassifierMixin, BaseEstimator):
     def _keep(self, model: Model) -> Self:
         if model is not self._model:
             self._model = model
-            self._settled = {name: getattr(self, name) for name in _parameter_names(type(self))}
+            self._settled = {name: getattr(self, name) for name in _parameter_names(type(self))}  # type: ignore[arg-type]
         return self
 
 

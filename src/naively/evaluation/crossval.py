@@ -9,12 +9,15 @@ import numpy as np
 
 from naively.arrays import Array, Floats, Ints
 from naively.columns.labels import SKIP, Labels
-from naively.columns.table import Table
+from naively.columns.table import Table, locate
+from naively.compute.threads import spans, spread
 from naively.errors import CellError, InputError
 from naively.evaluation.splits import Split
 from naively.model.counts import Counts
 from naively.model.model import Model
 from naively.training import Recipe
+
+_GATHERED_BYTES = 1 << 22
 
 
 class Part(NamedTuple):
@@ -49,13 +52,23 @@ def score_part(models: dict[int, Model], part: Part, n_jobs: int | None) -> Scor
     n_classes = len(next(iter(models.values())).classes)
     probabilities = np.zeros((len(part.codes), n_classes))
     predicted = np.full(len(part.codes), SKIP)
-    for model, rows in tested_rows(models, part):
-        try:
-            probabilities[rows] = found = model.probabilities(part.table.take(rows), n_jobs)
-        except CellError:
-            model.probabilities(part.table, n_jobs)  # raises it again, with the row's own number
-            raise
+
+    def score(job: tuple[Model, Ints]) -> None:
+        model, rows = job
+        probabilities[rows] = found = model.probabilities(part.table.take(rows), n_jobs=1)
         predicted[rows] = model.decide(found)
+
+    # Rows are gathered a few at a time, so that the copies stay in the cache.
+    longest = max(256, _GATHERED_BYTES * part.table.n_rows // (part.table.nbytes + 1))
+    jobs = [
+        (model, rows[slice(*span)])
+        for model, rows in tested_rows(models, part)
+        for span in spans(0, len(rows), longest)
+    ]
+    try:
+        spread(score, jobs, n_jobs)
+    except CellError as error:
+        locate(error, [part.table])
     rows = np.flatnonzero(predicted != SKIP)
     if len(rows) < len(predicted):
         probabilities, predicted = probabilities[rows], predicted[rows]
@@ -63,8 +76,9 @@ def score_part(models: dict[int, Model], part: Part, n_jobs: int | None) -> Scor
 
 
 def tested_rows(models: dict[int, Model], part: Part) -> Iterator[tuple[Model, Ints]]:
+    folds = np.where(part.codes == SKIP, SKIP, part.folds).astype(np.int8)
     for fold, model in models.items():
-        if len(rows := np.flatnonzero((part.folds == fold) & (part.codes != SKIP))):
+        if len(rows := np.flatnonzero(folds == fold)):
             yield model, rows
 
 

@@ -104,7 +104,7 @@ class Explanation:
 
     def words(self, row: int = 0, term: str | None = None) -> dict[str, Floats]:
         """Break a text, or a sparse row, into its parts: each one's evidence for each class."""
-        found = {}
+        found: dict[str, Floats] = {}
         for place, parts, names in self[row].breakdowns():
             if term in (None, self.terms[place]):
                 for name, evidence in zip(names(parts.ids), parts.evidence, strict=True):

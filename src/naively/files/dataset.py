@@ -10,7 +10,6 @@ import sys
 import zlib
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
-from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -114,9 +113,7 @@ class Dataset:
                 raise InputError("A cluster cannot read standard input. Give it a file.")
             for piece in map(copy.copy, file.parts(spread)):
                 part = Dataset.__new__(Dataset)
-                part.options = replace(
-                    self.options, say=len, said={}
-                )  # its notes are collected later
+                part.options = self.options.silenced()
                 piece.options = part.options  # type: ignore[attr-defined]
                 part.formats, part._own_names, part.readings = [piece], [names], self.readings
                 part.is_whole, part._whole_files = False, None

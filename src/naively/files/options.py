@@ -3,13 +3,17 @@
 import unicodedata
 import warnings
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from naively.errors import InputError
 
 
 def _warn(message: str) -> None:
     warnings.warn(message, stacklevel=2)
+
+
+def _keep_quiet(message: str) -> None:
+    pass
 
 
 @dataclass(frozen=True)
@@ -32,6 +36,10 @@ class ReadOptions:
             raise InputError(f"The separator must be one ASCII character, not {self.separator!r}.")
         if self.decimal not in (None, ".", ","):
             raise InputError(f"The decimal mark is '.' or ',', not {self.decimal!r}.")
+
+    def silenced(self) -> "ReadOptions":
+        """Return options that only record their notes, for another process."""
+        return replace(self, say=_keep_quiet, said={})
 
     def note(self, message: str, topic: str = "") -> None:
         """Say something once for each topic, however often the file is read."""

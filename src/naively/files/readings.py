@@ -64,7 +64,7 @@ def infer_readings(
     strings = [
         name for name in categorical if name in texts and texts[name].numbers["."].has_nulls()
     ]
-    known = dict.fromkeys(strings, "string") | dict(known)
+    known = {**dict.fromkeys(strings, "string"), **known}
     marks = {spellings.decimal_mark for spellings in texts.values()} - {None}
     shared_mark = options.decimal or (marks.pop() if len(marks) == 1 else None)
     return {name: texts[name].reading(options, known.get(name), shared_mark) for name in texts}
@@ -90,7 +90,7 @@ class _Spellings:
         }
         self.numbers[","] = _parse_numbers(self.cells, ",") if has_digits else self.numbers["."]
         point, comma = (self.counts.filter(self.numbers[m].is_not_null()).sum() for m in ".,")
-        mostly = max(point, comma) > 0.9 * self.counts.sum()
+        mostly = max(point, comma) > 0.9 * int(self.counts.sum())
         self.decimal_mark = None if point == comma or not mostly else "." if point > comma else ","
 
     def reading(self, options: ReadOptions, known: ColumnType | None, mark: str | None) -> Reading:

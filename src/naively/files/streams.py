@@ -96,16 +96,21 @@ class TextFile:
                 file = cast(IO[bytes], _Recoded(io.TextIOWrapper(raw, "latin-1"), "latin-1"))
             stored = getattr(raw, "fileobj", raw)
             raw.seek(self.start)
-            while block := file.read(min(size, self.stop - raw.tell()) if self.is_plain else size):
-                pieces = [block]
-                if not self.is_plain or raw.tell() < self.stop:
-                    pieces.append(self._line(file))
-                    quotes = sum(piece.count(b'"') for piece in pieces if quoted and b'"' in piece)
-                    pieces += self._until_closed(file, quotes)
+            while block := self._lines(file, size):
+                if quoted and b'"' in block:
+                    block = b"".join([block, *self._until_closed(file, block.count(b'"'))])
                 self.done = (stored.tell() - self.start) / max(1, self.stop - self.start)
-                yield b"".join(pieces)
-                if self.is_plain and raw.tell() >= self.stop:
-                    return
+                yield block
+
+    def _lines(self, file: IO[bytes], size: int) -> bytes:
+        """Read about `size` bytes, to the end of a line."""
+        if not self.is_plain:
+            return file.read(size) + self._line(file)
+        start = file.tell()
+        file.seek(start + size)  # finding the end first saves a copy of the block
+        stop = min(self.stop, start + size + len(self._line(file)))
+        file.seek(start)
+        return file.read(max(0, stop - start))
 
     def _until_closed(self, file: IO[bytes], quotes: int) -> list[bytes]:
         """Read on while a quote is open. A stray one never closes, so give up after a while."""

@@ -61,7 +61,11 @@ def unpack(packed: Any, arrays: Mapping[str, Array]) -> Any:
     ((tag, content),) = packed.items()
     if tag == "array":
         array = arrays[content]
-        return np.require(array, array.dtype.newbyteorder("="), "CW") if array.ndim else array[()]
+        return (
+            np.require(array, array.dtype.newbyteorder("="), ["C", "W"])
+            if array.ndim
+            else array[()]
+        )
     if tag == "scattered":
         shape, places, values = unpack(content, arrays)
         if math.prod(map(operator.index, shape)) > _MOST_SCATTERED:

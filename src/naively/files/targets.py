@@ -69,7 +69,7 @@ class LabelBook:
     def unvoted(self) -> "LabelBook":
         """Return a copy for one part of the input, with the same numbers for the same classes."""
         book = copy.copy(self)
-        book.options = replace(self.options, say=len)
+        book.options = self.options.silenced()
         book._code_of_key, book._code_of_spelling = (
             dict(self._code_of_key),
             dict(self._code_of_spelling),

@@ -103,7 +103,7 @@ class Categorical(Tallies):
         kept = np.ones(self.shape, np.bool_)
         levels = list(self.levels)
         for term in self.named:
-            seen = self.counts(term).any(axis=0)
+            seen = self.counts(term).sum(axis=0) > 0
             seen[: self.kept_levels(term)] = True
             kept[self.starts[term] + FIRST : self.starts[term + 1]] = seen
             levels[term] = numbered(compress(levels[term], seen))

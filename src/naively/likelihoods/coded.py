@@ -66,7 +66,7 @@ class Coded(Tallies):
     def category_counts(self, term: int, smoothing: Smoothing) -> Floats:
         """Return counts up to the highest code counted, or to `min_categories`."""
         counts = self.counts(term)
-        used = len(np.trim_zeros(counts.any(axis=0), "b"))
+        used = len(np.trim_zeros(counts.sum(axis=0), "b"))
         fewest = np.broadcast_to(smoothing.min_categories, self.room.shape)[term]
         padded = np.zeros((len(counts), max(used, fewest)))
         padded[:, :used] = counts[:, :used]

@@ -95,12 +95,11 @@ class Gaussian(Likelihood):
         weight, centre = self.stats[:, moments.WEIGHT], moments.overall(self.stats)[0]
         x, mean, sharpness = own_mean - centre, mean - centre, np.minimum(scale, 1e100) ** 2
         # The evidence is a quadratic in the cell, so two moments give its average.
-        terms = [
-            (1.0, peak - sharpness * mean**2),
-            (x, 2 * sharpness * mean),
-            (x**2 + own_variance, -sharpness),
-        ]
-        return sum(separation(weight * power, factor, class_counts) for power, factor in terms)  # type: ignore[return-value]
+        return (
+            separation(weight, peak - sharpness * mean**2, class_counts)
+            + separation(weight * x, 2 * sharpness * mean, class_counts)
+            - separation(weight * (x**2 + own_variance), sharpness, class_counts)
+        )
 
     def describe(self, index: int, schema: Schema, context: Context) -> dict[str, Any]:
         mean, variance = (values[:, index] for values in self.parameters(context.smoothing))

@@ -28,7 +28,7 @@ class Gridded(Tallies):
     tails: Floats  # (columns, 2): the decay lengths below the first edge and above the last
 
     @cached_property
-    def sizes(self) -> Ints:  # type: ignore[override]
+    def sizes(self) -> Ints:
         return bin_counts(self.edges)
 
     def read(self, table: Table) -> Ints:
@@ -78,12 +78,17 @@ def bin_counts(edges: Floats) -> Ints:
     return np.isfinite(edges).sum(axis=1) + 1
 
 
+def bin_widths(edges: Floats, tails: Floats) -> Floats:
+    """An outer bin's width is its decay length."""
+    return np.concatenate([tails[:1], np.diff(edges[np.isfinite(edges)]), tails[1:]])
+
+
 def log_bin_shapes(block: Floats, edges: Floats, tails: Floats) -> Floats:
     """Return each row's log density, given the bins that its cells fall in."""
     total = np.zeros(len(block))
     for cells, cuts, (below, above) in zip(block.T, edges, tails, strict=True):
         cuts = cuts[np.isfinite(cuts)]
-        widths = np.concatenate([[below], np.diff(cuts), [above]])
+        widths = bin_widths(cuts, np.array([below, above]))
         beyond = np.maximum(cuts[0] - cells, 0) / below + np.maximum(cells - cuts[-1], 0) / above
         logs = -np.log(widths[np.searchsorted(cuts, cells)]) - beyond
         total += np.where(np.isnan(cells), 0.0, logs)

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from naively.arrays import Floats, Ints
+from naively.arrays import Floats, Index, Ints
 from naively.columns.sparse import Entries
 from naively.compute.jit import inline, kernel
 from naively.compute.lanes import (
@@ -48,7 +48,9 @@ class Linear(Evidence):
         rest = (*self._rules, self.slopes, self.intercepts, scores)
         if not isinstance(block, Entries):
             return _add_dense(block, *rest)
-        return (_add_columns if block.by_column else _add_rows)(*block[:3], *rest)
+        return (_add_columns if block.by_column else _add_rows)(
+            block.starts, block.indices, block.values, *rest
+        )
 
     def explain(self, block: Floats | Entries, places: Ints, out: Floats) -> bool:
         if isinstance(block, Entries):
@@ -72,7 +74,7 @@ class Linear(Evidence):
 
 
 @inline
-def _withdraw(intercepts: Floats, j: int, scores: Floats, row: int) -> None:
+def _withdraw(intercepts: Floats, j: Index, scores: Floats, row: Index) -> None:
     """The bias holds every column's intercept, so a missing cell takes its own back."""
     for k in range(len(intercepts)):
         scores[row, k] -= intercepts[k, j]
@@ -133,7 +135,7 @@ def _add_dense(
 
 
 @inline
-def _amount(cell: float, j: int, cuts: Floats, like: Floats) -> Lanes:
+def _amount(cell: float, j: Index, cuts: Floats, like: Floats) -> Lanes:
     return splat(above(cell, cuts, j, like) if len(cuts) else min(cell, FARTHEST))
 
 

@@ -9,10 +9,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from naively.arrays import Floats
 from naively.likelihoods.context import Context
 from naively.likelihoods.evidence import Evidence
-from naively.likelihoods.text import Text, Words, token_table
+from naively.likelihoods.text import Text
+from naively.likelihoods.words import Scale, Words
 from naively.text.tokeniser import Style
 
 HAM, SPAM = range(2)
@@ -31,7 +31,7 @@ class MailText(Text):
     style = Style(marks=True, distinct=True, pairs=True, opening=0)
 
     def evidence(self, context: Context) -> Evidence:
-        evidence = Votes(token_table(self.stats.shape[1], 3), n_classes=2)
+        evidence = Words(self.stats.shape[1], 2, Scale(_SURE, _DOUBT, 1.0))
         ham, spam = context.class_counts
         if min(ham, spam) > 0:
             # One floor for both: absence from a small class says little, however large the other.
@@ -46,10 +46,3 @@ class MailText(Text):
 
     def is_sound(self) -> bool:
         return len(self.stats) == 2 and super().is_sound()
-
-
-class Votes(Words):
-    """The table's last column is the size of a token's vote."""
-
-    def scale(self, sums: Floats) -> Floats:
-        return _SURE / (sums[:, -1:] + _DOUBT)

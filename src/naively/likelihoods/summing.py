@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from naively.arrays import Floats, Ints
+from naively.arrays import Floats, Index, Ints
 from naively.compute.jit import inline, kernel
 from naively.compute.lanes import prefetch
 
@@ -11,7 +11,7 @@ _ROWS_AHEAD = 6
 
 
 @inline
-def above(cell: float, cuts: Floats, j: int, like: Floats) -> float:
+def above(cell: float, cuts: Floats, j: Index, like: Floats) -> float:
     """Compare in the input's own precision, in which a float32 0.1 is not above 0.1.
 
     A single cut serves all columns, which spares sparse kernels a table in the cache.
@@ -27,8 +27,8 @@ def line_is_sound(starts: Ints, i: int, entries: int) -> bool:
 @inline
 def _add_entry(
     cell: float,
-    j: int,
-    c: int,
+    j: Index,
+    c: Index,
     weight: float,
     cuts: Floats,
     low: float,
@@ -105,9 +105,9 @@ def count_rows(
     width, order = np.uintp(stats.shape[2]), _by_class(labels, len(stats))
     for turn, i in enumerate(order):
         coming = order[min(turn + _ROWS_AHEAD, len(order) - 1)]
-        for entry in range(starts[coming], min(starts[coming + 1], starts[coming] + 256), 8):
-            prefetch(values, entry)
-            prefetch(indices, entry)
+        for early in range(starts[coming], min(starts[coming + 1], starts[coming] + 256), 8):
+            prefetch(values, early)
+            prefetch(indices, early)
         if not line_is_sound(starts, i, len(values)):
             return False
         c, weight = np.uintp(labels[i]), weights[i] if len(weights) else 1.0

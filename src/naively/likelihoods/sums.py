@@ -70,12 +70,16 @@ class Sums(Likelihood):
         rest = (self.cuts, *self.bounds, labels, weights, self.stats)
         if not isinstance(block, Entries):
             return summing.count_dense(block, *rest)
-        return (summing.count_columns if block.by_column else summing.count_rows)(*block[:3], *rest)
+        return (summing.count_columns if block.by_column else summing.count_rows)(
+            block.starts, block.indices, block.values, *rest
+        )
 
     def accepts(self, block: Floats | Entries) -> bool:
         if not isinstance(block, Entries):
             return super().accepts(block)
-        return summing.accepts_rows(*block[:3], len(self.columns), *self.bounds)
+        return summing.accepts_rows(
+            block.starts, block.indices, block.values, len(self.columns), *self.bounds
+        )
 
     def evidence(self, context: Context) -> Evidence:
         (low, high), derive = self.bounds, self.lines(context.class_counts, context.smoothing)

@@ -90,7 +90,7 @@ class Tallies(Likelihood):
         codes = self.query(table)[:, : len(self.columns)]
         slots = np.where(codes < np.diff(self.starts)[: len(self.columns)], codes, UNSEEN)
         is_named = np.isin(np.arange(len(self.columns)), self.named)
-        unseen = ~self.stats.any(axis=0)[self.starts[: len(self.columns)] + slots] & is_named
+        unseen = (self.stats.sum(axis=0) == 0)[self.starts[: len(self.columns)] + slots] & is_named
         return np.where(codes == MISSING, Status.MISSING, unseen * Status.UNSEEN).astype(np.int8)
 
     def _slots_in(self, starts: Ints) -> Ints:

@@ -11,10 +11,10 @@ from naively.arrays import Floats, Ints
 from naively.columns.schema import Schema
 from naively.columns.table import Table
 from naively.compute.jit import kernel
-from naively.compute.lanes import LANES, load, prefetch, splat, store_first
 from naively.likelihoods.base import Likelihood, Status, log_shares, reduced, separation
 from naively.likelihoods.context import Context
-from naively.likelihoods.evidence import Evidence, Parts
+from naively.likelihoods.evidence import Evidence
+from naively.likelihoods.words import Scale, Words
 from naively.text.tokeniser import BAG_OF_WORDS, Style, Tokens, tokenise
 from naively.text.vocabulary import Vocabulary
 
@@ -22,7 +22,6 @@ MAX_TOKENS = 1 << 21
 MAX_TOKEN_COUNTS = 1 << 26  # tokens x classes
 _BLOCK_BYTES = 1 << 18  # a block's scratch arrays stay in the processor's cache
 _TELLING_WORDS = 20
-_AHEAD = 16
 
 
 @dataclass(eq=False)
@@ -91,9 +90,9 @@ class Text(Likelihood):
         logs, zeros = log_shares(self.stats[:, seen] + context.smoothing.alpha)
 
         def lookup(values: Floats) -> Words:
-            table = token_table(len(seen), len(values))
-            table[seen] = values.T
-            return Words(table)
+            words = Words(len(seen), len(values), Scale())
+            words.table[seen, :-1] = values.T
+            return words
 
         evidence = lookup(logs)
         evidence.vetoes = None if zeros is None else lookup(zeros)
@@ -102,8 +101,8 @@ class Text(Likelihood):
     def importances(self, evidence: Any, context: Context) -> Floats:
         class_counts = context.class_counts
         gain = separation(self.stats, evidence.table[:, : len(class_counts)].T, class_counts).sum()
-        usual_sums = self.stats.sum(axis=0) @ evidence.table / class_counts.sum()
-        return np.ravel(gain * evidence.scale(usual_sums[None]))
+        usual_size = self.stats.sum(axis=0) @ evidence.table[:, -1] / class_counts.sum()
+        return np.ravel(gain * evidence.scale.of(usual_size))
 
     def describe(self, index: int, schema: Schema, context: Context) -> dict[str, Any]:
         """A word is telling if it is much commoner in a class than elsewhere, and not rare."""
@@ -194,7 +193,7 @@ class Text(Likelihood):
         (size,) = self.shape
         if size > self._room.shape[1]:
             # Generous, because copying is dear and zeros cost nothing until they are written.
-            self._room = np.zeros((len(self.stats), max(size, min(4 * size, self._cap * 9 // 8))))
+            self._room = np.zeros((len(self.stats), max(size, min(16 * size, self._cap * 9 // 8))))
             self._room[:, : self.stats.shape[1]] = self.stats
         self.stats = self._room[:, :size]
 
@@ -208,44 +207,6 @@ class Text(Likelihood):
             self.pruned = True
 
 
-class Words(Evidence):
-    """A text's evidence is the sum of its tokens' rows in a table, times a `scale`.
-
-    Row 0 of the table is for unknown tokens. Columns past the classes are for `scale` to read.
-    """
-
-    def __init__(self, table: Floats, n_classes: int | None = None) -> None:
-        self.table, self.n_classes = table, n_classes or table.shape[1]
-
-    def scale(self, sums: Floats) -> Floats | float:
-        return 1.0
-
-    def add(self, block: tuple[Ints, Ints], scores: Floats) -> bool:
-        sums = self._sums(block)
-        scores[: len(sums), : self.n_classes] += sums[:, : self.n_classes] * self.scale(sums)
-        return True
-
-    def parts(self, block: tuple[Ints, Ints], n_classes: int) -> Parts:
-        (bounds, tokens), sums = block, self._sums(block)
-        keys = np.arange(len(sums)).repeat(np.diff(bounds)) * len(self.table) + tokens
-        keys, times = np.unique(
-            keys[(tokens >= 0) & (tokens + 1 < len(self.table))], return_counts=True
-        )
-        rows, tokens = np.divmod(keys, len(self.table))
-        scales = np.broadcast_to(self.scale(sums), (len(sums), 1))[rows] * times[:, None]
-        return Parts(rows, tokens, self.table[tokens + 1, :n_classes] * scales)
-
-    def _sums(self, block: tuple[Ints, Ints]) -> Floats:
-        sums = np.empty((len(block[0]) - 1, self.table.shape[1]))
-        _sum_rows(*block, self.table, sums)
-        return sums
-
-
-def token_table(slots: int, width: int) -> Floats:
-    """Return zeros with some slack behind them, so that any row can be read as whole vectors."""
-    return np.zeros(slots * width + LANES)[:-LANES].reshape(slots, width)
-
-
 @kernel
 def _count(bounds: Ints, tokens: Ints, labels: Ints, weights: Floats, stats: Floats) -> None:
     for i in range(len(labels)):
@@ -253,18 +214,3 @@ def _count(bounds: Ints, tokens: Ints, labels: Ints, weights: Floats, stats: Flo
         stats[c, 0] += weight if bounds[i] == bounds[i + 1] else 0.0
         for t in range(bounds[i], bounds[i + 1]):
             stats[c, np.uintp(tokens[np.uintp(t)] + 1)] += weight
-
-
-@kernel
-def _sum_rows(bounds: Ints, tokens: Ints, table: Floats, sums: Floats) -> None:
-    width, last = table.shape[1], np.uintp(max(len(tokens) - 1, 0))
-    for i in range(len(sums)):
-        for k in range(0, width, LANES):
-            total = splat(0.0)
-            for t in range(np.uintp(bounds[i]), np.uintp(bounds[i + 1])):
-                prefetch(table, (tokens[min(t + np.uintp(_AHEAD), last)] + 1) * width + k)
-                slot = (
-                    tokens[t] + 1 if tokens[t] + 1 < len(table) else 0
-                )  # a newer token is unknown
-                total = total + load(table, slot * width + k)
-            store_first(sums, i * width + k, total, width - k)

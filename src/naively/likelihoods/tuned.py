@@ -198,13 +198,17 @@ class Tuned(Categorical):
             return super().log_probabilities(term, smoothing)
         if self.kinds[term] != SMOOTHED:
             return log_shares(self.counts(term) + smoothing.alpha)
-        counts = self.stats[:, self.starts[term] : self.starts[term + 1]].T
-        rows = max(counts.sum() / len(self.stats), 1.0)
-        width = 0.1 * rows**-0.2 if axis.cells > 16 else 1e-3
-        reach = axis.smooth(np.ones((len(counts), 1)), width)  # keeps the outer bins' mass inside
-        return log_shares(
-            axis.smooth(counts / reach, width)[FIRST:].T + smoothing.alpha / axis.cells
+        # Near each bin, the rows over the room that they take: wide where rows are few.
+        counts, row = (
+            self.stats[:, self.starts[term] : self.starts[term + 1]].T,
+            np.searchsorted(self.binned, term),
         )
+        room = np.append(np.zeros(FIRST), grid.bin_widths(self.edges[row], self.tails[row]))[
+            :, None
+        ]
+        width = 0.6 * max(counts.sum() / len(self.stats), 1.0) ** -0.5 if axis.cells > 20 else 1e-3
+        masses = (room * axis.smooth(counts, width))[FIRST:] / axis.smooth(room, width)[FIRST:]
+        return log_shares(masses.T + smoothing.alpha / axis.cells)
 
     def log_base(self, table: Table, context: Context) -> Floats | float:
         own = np.flatnonzero(np.array(self.kinds)[self.binned] != "bernoulli")

@@ -11,14 +11,18 @@ import numpy as np
 from naively.arrays import Floats, Ints
 from naively.columns.table import Table
 from naively.compute.jit import inline, kernel
+from naively.compute.threads import spans, spread
 from naively.likelihoods.context import Context
 from naively.likelihoods.evidence import Evidence
-from naively.likelihoods.text import Text, Words, token_table
+from naively.likelihoods.text import Text
+from naively.likelihoods.words import Scale, Words
 from naively.text.tokeniser import N_KINDS, Style
 
 _ESTIMATES, _GATES = 2, 3
 N_VIEWS = N_KINDS * _ESTIMATES * _GATES
 _SMOOTHING = 0.3
+# The words of one text are far from independent, so its evidence grows as their root.
+_DAMPING = Scale(power=0.5)
 
 
 @dataclass(eq=False)
@@ -36,18 +40,23 @@ class TunedText(Text):
             N_KINDS, _ESTIMATES, _GATES
         )
         by_class = context.tuning.by_class(self.weights[N_VIEWS:])
-        table = token_table(self.stats.shape[1], n_classes + 1)
+        evidence = Words(self.stats.shape[1], n_classes, _DAMPING)
         balance = _balance(self.counts.sum(axis=1)) * scale
         texts = context.class_counts.sum() + 1 / scale
         _fill(
-            self._room, self.vocabulary.kinds, balance, texts, weights, by_class[:-1].copy(), table
+            self._room,
+            self.vocabulary.kinds,
+            balance,
+            texts,
+            weights,
+            by_class[:-1].copy(),
+            evidence.table,
         )
-        evidence = Damped(table, n_classes)
         evidence.offset = by_class[-1]
         return evidence
 
     def left_out(
-        self, table: Table, labels: Ints, own: Floats, class_counts: Floats
+        self, table: Table, labels: Ints, own: Floats, class_counts: Floats, n_jobs: int | None
     ) -> tuple[Floats, Floats]:
         """Return the views (views, classes, rows) and known tokens (kinds, rows) of counted texts."""
         bounds, tokens = self.query(table)
@@ -58,11 +67,18 @@ class TunedText(Text):
             - np.eye(len(self.stats))[labels] * (own * np.diff(bounds))[:, None]
         )
         balances, texts = _balance(np.maximum(totals, 0.0)), class_counts.sum() - own + 1
-        used, places = np.unique(tokens + 1, return_inverse=True)
+        is_used = np.bincount(tokens + 1) > 0
+        used, places = np.flatnonzero(is_used), (np.cumsum(is_used) - 1)[tokens + 1]
         counts = np.ascontiguousarray(self.stats.take(used, axis=1).T) * (used > 0)[:, None]
         kinds = np.append(np.uint8(0), self.vocabulary.kinds)[used]
-        _leave_out(bounds, places, labels, own, counts, kinds, balances, texts, views, known)
-        damping = _damping(known.sum(axis=1))
+
+        def fill(span: tuple[int, int]) -> None:
+            rows = slice(*span)
+            by_row = labels[rows], own[rows], balances[rows], texts[rows], views[rows], known[rows]
+            _leave_out(bounds[rows.start :], places, counts, kinds, *by_row)
+
+        spread(fill, spans(0, table.n_rows, 256), n_jobs)
+        damping = _DAMPING.of(known.sum(axis=1))
         return views.reshape(table.n_rows, -1, N_VIEWS).T * damping, known.T * damping
 
     def term_weights(self) -> Floats:
@@ -70,18 +86,6 @@ class TunedText(Text):
 
     def weights_shape(self, tuned_classes: int) -> tuple[int, ...]:
         return N_VIEWS + N_KINDS + 1, 1 + tuned_classes
-
-
-class Damped(Words):
-    """The table's last column is 1 for a known token."""
-
-    def scale(self, sums: Floats) -> Floats:
-        return _damping(sums[:, -1:])
-
-
-def _damping(known: Floats) -> Floats:
-    """The words of one text are far from independent, so its evidence grows as their root."""
-    return (known + 1) ** -0.5
 
 
 def _balance(totals: Floats) -> Floats:
@@ -124,7 +128,7 @@ def _fill(
     table: Floats,
 ) -> None:
     n_classes, row = len(balance), np.empty(len(balance))
-    live = max(1, np.count_nonzero(balance))
+    live = max(1, int(np.count_nonzero(balance)))
     for token in range(len(kinds)):
         for c in range(n_classes):
             row[c] = stats[c, token + 1]
@@ -149,10 +153,10 @@ def _fill(
 def _leave_out(
     bounds: Ints,
     tokens: Ints,
-    labels: Ints,
-    own: Floats,
     counts: Floats,
     kinds: Ints,
+    labels: Ints,
+    own: Floats,
     balances: Floats,
     texts: Floats,
     views: Floats,

@@ -3,7 +3,7 @@
 import codecs
 import hashlib
 import re
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, NamedTuple, cast
 
 import fast_mail_parser
 from selectolax.lexbor import LexborHTMLParser
@@ -81,7 +81,8 @@ def read_message(raw: bytes) -> bytes:
 
 def _read(raw: bytes) -> bytes:
     parts = _parse(raw)
-    pieces, names = [], []
+    pieces: list[bytes] = []
+    names = []
     for name, values in parts.headers.items():
         if marker := _HEADERS.get(name := name.lower()):
             pieces += marker, encode(values[0][:MAX_HEADER])
@@ -196,7 +197,7 @@ def _header_text(value: str) -> str:
 
 
 def _part_text(part: "Message") -> str:
-    content = part.get_payload(decode=True) or b""
+    content = cast(bytes, part.get_payload(decode=True) or b"")
     try:
         return content.decode(part.get_content_charset("utf-8"), "replace")
     except (LookupError, ValueError):

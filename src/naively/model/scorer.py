@@ -28,7 +28,7 @@ class Scorer:
         self.log_prior += sum(evidence.offset for _, evidence in self.parts)
         if context.tuning is not None:
             self.log_prior += context.tuning.class_offsets()
-        self.bias = class_last(sum((e.bias for _, e in self.parts), self.log_prior), -np.inf)
+        self.bias = class_last(self.log_prior + sum(e.bias for _, e in self.parts), -np.inf)
         self.has_vetoes = any(evidence.vetoes for _, evidence in self.parts)
 
     def fill(

@@ -31,12 +31,10 @@ def confusion(evaluation: Evaluation, ax: Axes | None = None) -> Axes:
         min(10, 200 / len(shown)),
     )
     slanted = max(map(len, names)) * len(names) > 30 and max(map(len, names)) > 2
-    ax.set_xticks(
-        places,
-        names,
-        size=size,
-        **({"rotation": 45, "ha": "right", "rotation_mode": "anchor"} if slanted else {}),
+    slant: dict[str, Any] = (
+        {"rotation": 45, "ha": "right", "rotation_mode": "anchor"} if slanted else {}
     )
+    ax.set_xticks(places, names, size=size, **slant)
     ax.set_yticks(places, names, size=size)
     for (i, j), count in np.ndenumerate(
         counts if len(shown) <= _MOST_NUMBERED else np.empty((0, 0))

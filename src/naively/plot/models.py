@@ -7,7 +7,7 @@ from matplotlib.axes import Axes
 from matplotlib.ticker import FuncFormatter, MaxNLocator, PercentFormatter
 
 from naively.arrays import Floats, Ints
-from naively.columns.cells import NumpyCells
+from naively.columns.cells import Cells, NumpyCells
 from naively.columns.labels import read_labels
 from naively.columns.source import as_table
 from naively.columns.table import FrameTable, Table
@@ -167,7 +167,9 @@ def _densities(model: Model, position: int, grid: Floats, kind: str) -> Floats |
     """Score rows in which only this column is known."""
     if kind not in _CONTINUOUS:
         return None
-    cells = dict.fromkeys(model.used.tolist(), NumpyCells(np.full(len(grid), np.nan)))
+    cells: dict[int, Cells] = dict.fromkeys(
+        model.used.tolist(), NumpyCells(np.full(len(grid), np.nan))
+    )
     cells[position] = NumpyCells(np.maximum(grid, 1e-300) if kind == "lognormal" else grid)
     joint = model.joint_log_probabilities(
         FrameTable(model.schema, cells, len(grid)), weighted=False

@@ -3,6 +3,7 @@
 import unicodedata
 from collections.abc import Sequence
 from itertools import accumulate
+from typing import Any
 
 import numpy as np
 
@@ -101,7 +102,7 @@ ASCII_LETTERS = np.array(
 
 
 @inline
-def byte_at(buffer: Ints, at: int) -> int:
+def byte_at(buffer: Ints, at: int) -> Any:
     return np.int64(buffer[np.uint64(at)])  # an unsigned index skips the test for negative ones
 
 

@@ -117,7 +117,7 @@ def _split(buffer: Ints, offsets: Ints, characters: Ints, marks: bool) -> tuple[
             if kind == LETTER:
                 stop = min(end, start + MAX_WORD_BYTES)
                 while at < end:
-                    point, step = np.int64(ASCII_LETTERS[byte_at(buffer, at)]), 1
+                    point, step = int(ASCII_LETTERS[byte_at(buffer, at)]), 1
                     if point == 0:
                         if byte_at(buffer, at) < 0x80:
                             break

@@ -24,8 +24,8 @@ class Vocabulary:
 
     def __init__(self) -> None:
         self._size = 0
-        self._slots = np.zeros(1024, np.int64)
-        self._hashes = np.empty(0, np.int64)
+        self._slots: Ints = np.zeros(1024, np.int64)
+        self._hashes: Ints = np.empty(0, np.int64)
         self._kinds = np.empty(0, np.uint8)
         self._letters = np.empty(0, np.uint8)
         self._offsets = np.zeros(1, np.int64)

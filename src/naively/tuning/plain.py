@@ -10,10 +10,11 @@ from naively.arrays import Floats, Ints
 from naively.columns.sparse import SparseTable
 from naively.columns.table import Table
 from naively.likelihoods.base import Likelihood
-from naively.likelihoods.context import Context, Smoothing, Tuning
+from naively.likelihoods.context import Context, Tuning
 from naively.likelihoods.evidence import Evidence
 from naively.likelihoods.multinomial import Multinomial
 from naively.model.counts import Counts
+from naively.tuning.choices import Choices
 from naively.tuning.rows import Rows
 from naively.tuning.weights import NEVER, Penalty, WeightFit
 
@@ -33,7 +34,7 @@ def add_views(
     table: Table,
     counted: Rows,
     fit: WeightFit,
-    smoothing: Smoothing,
+    choices: Choices,
     scale: float,
 ) -> Callable[[], Likelihood]:
     """Add held-out evidence to the fit. The result gives the weighted family afterwards.
@@ -54,7 +55,7 @@ def add_views(
             context = Context(
                 counts.class_counts,
                 counts.class_counts > 0,
-                tuning.smoothing(smoothing),
+                tuning.smoothing(choices.smoothing),
                 False,
                 tuning,
             )

@@ -12,13 +12,14 @@ from naively.columns.table import Table, locate
 from naively.errors import CellError, InputError
 from naively.likelihoods import tuned
 from naively.likelihoods.base import Likelihood
-from naively.likelihoods.context import Smoothing, Tuning
+from naively.likelihoods.context import Tuning
 from naively.likelihoods.text import Text
 from naively.likelihoods.views import VIEWS, smoothed_prior
 from naively.model.plan import Kind, plan_likelihoods
 from naively.tuning import plain, words
 from naively.tuning.axes import plan_tuned
 from naively.tuning.cells import CellTerms, varied_columns
+from naively.tuning.choices import Choices
 from naively.tuning.pairs import SEARCH_SIDE, PairSearch
 from naively.tuning.rows import merge_rows, thin_rows
 from naively.tuning.weights import WeightFit
@@ -41,21 +42,17 @@ def tune(
     weights: Floats,
     kinds: dict[str, Ints],
     given: dict[int, Kind],
-    pairs: int,
-    smoothing: Smoothing,
-    seed: int,
+    choices: Choices,
 ) -> tuple[list[Likelihood], Tuning]:
     """Return empty, weighted families for the columns, and what the whole model adds to them."""
-    rows, weights = _sample(table, labels.codes, weights, kinds, seed)
+    rows, weights = _sample(table, labels.codes, weights, kinds, choices.seed)
     sample = table if len(rows) == table.n_rows else table.take(rows)
     present, codes = np.unique(labels.codes[rows], return_inverse=True)
     cell_kinds, kinds = _split_kinds(table, kinds, given)
     try:
         others = plan_likelihoods(sample, weights, kinds, given)
         others = [words.for_tuning(part) if isinstance(part, Text) else part for part in others]
-        likelihoods, offsets, scale = _fit(
-            sample, codes, weights, cell_kinds, others, pairs, smoothing
-        )
+        likelihoods, offsets, scale = _fit(sample, codes, weights, cell_kinds, others, choices)
     except CellError as error:
         locate(error, [table])
     return [part.blank(0) for part in likelihoods], Tuning(labels.classes[present], offsets, scale)
@@ -80,7 +77,8 @@ def _split_kinds(
     table: Table, kinds: dict[str, Ints], given: dict[int, Kind]
 ) -> tuple[dict[int, Kind], dict[str, Ints]]:
     """Separate the columns that are counted in cells, which includes numbers of no given kind."""
-    cell_kinds, others = {}, {}
+    cell_kinds: dict[int, Kind] = {}
+    others = {}
     for name, columns in kinds.items():
         if name in tuned.KINDS and not (name == "bernoulli" and isinstance(table, SparseTable)):
             cell_kinds |= {p: given.get(p, Kind(name)) for p in columns.tolist()}
@@ -99,8 +97,7 @@ def _fit(
     weights: Floats,
     cell_kinds: Mapping[int, Kind],
     others: list[Likelihood],
-    pairs: int,
-    smoothing: Smoothing,
+    choices: Choices,
 ) -> tuple[list[Likelihood], Floats, float]:
     n_classes = int(labels.max()) + 1
     side = int(np.clip(np.sqrt(_PAIR_ENTRIES / n_classes), SEARCH_SIDE, _PAIR_SIDE))
@@ -118,7 +115,7 @@ def _fit(
     prior = smoothed_prior(class_counts)
 
     most_terms = max(32, _MOST_DESIGN_ENTRIES // (VIEWS * n_classes * _FEWEST_ROWS))
-    pairs = min(pairs, most_terms, len(useful) * (len(useful) - 1) // 2)
+    pairs = min(choices.pairs, most_terms, len(useful) * (len(useful) - 1) // 2)
     views = 1 + VIEWS * (min(len(useful), most_terms) + pairs)
     views += sum(
         module.view_count(part, table) for module, part in zip(modules, others, strict=True)
@@ -128,7 +125,7 @@ def _fit(
     fit = WeightFit(thin_rows(counted, limit), np.log(prior[:, 0]), views)
 
     results: list[Callable[[], Likelihood]] = [
-        module.add_views(part, table, counted, fit, smoothing, scale)
+        module.add_views(part, table, counted, fit, choices, scale)
         for module, part in zip(modules, others, strict=True)
     ]
     if family is not None:

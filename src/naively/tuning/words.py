@@ -9,11 +9,11 @@ import numpy as np
 from naively.arrays import Ints
 from naively.columns.table import Table
 from naively.likelihoods.base import Likelihood
-from naively.likelihoods.context import Smoothing
 from naively.likelihoods.text import Text
 from naively.likelihoods.tuned_text import N_VIEWS, TunedText
 from naively.model.counts import Counts
 from naively.text.tokeniser import N_KINDS
+from naively.tuning.choices import Choices
 from naively.tuning.rows import Rows
 from naively.tuning.weights import NEVER, Penalty, WeightFit
 
@@ -48,19 +48,19 @@ def add_views(
     table: Table,
     counted: Rows,
     fit: WeightFit,
-    smoothing: Smoothing,
+    choices: Choices,
     scale: float,
 ) -> Callable[[], Likelihood]:
     """Add leave-one-out evidence to the fit. The result gives the weighted family afterwards."""
     n_classes, scored = len(fit.log_prior), fit.rows
     distinct = table.take(counted.source)
     counts = Counts(np.zeros(0), [family]).of(
-        distinct, counted.labels, counted.weights, n_classes, None
+        distinct, counted.labels, counted.weights, n_classes, choices.n_jobs
     )
     trained = counts.likelihoods[0]
     assert isinstance(trained, TunedText)
     views, known = trained.left_out(
-        table.take(scored.source), scored.labels, scored.own, counts.class_counts
+        table.take(scored.source), scored.labels, scored.own, counts.class_counts, choices.n_jobs
     )
     views -= views.mean(axis=1, keepdims=True)
     strength = 1 + _FEW_TEXTS * n_classes / counted.weights.sum()

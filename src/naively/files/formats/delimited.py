@@ -81,7 +81,7 @@ class Delimited(Format):
 
     def _jump_through(self, size: int) -> pl.DataFrame | None:
         """Sample without reading the whole file. That fails if it lands within a quoted cell."""
-        pieces = []
+        pieces: list[bytes] = []
         for start in (
             np.linspace(0, self.text.stop - _PIECE // 4, 4 * size // _PIECE).astype(int).tolist()
         ):
