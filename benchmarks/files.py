@@ -23,8 +23,9 @@ pickle.dump(MixedNB(NUMBERS, STRINGS).fit(X, X["label"]), open(sys.argv[2], "wb"
 PREDICT = """
 import pickle, sys, pandas
 model = pickle.load(open(sys.argv[2], "rb"))
-out = pandas.DataFrame(model.predict_proba(pandas.read_csv(sys.argv[1])), columns=model.gaussian.classes_)
-out.assign(prediction=model.gaussian.classes_[out.to_numpy().argmax(axis=1)]).to_csv(sys.argv[3], index=False)
+classes, probabilities = model.gaussian.classes_, model.predict_proba(pandas.read_csv(sys.argv[1]))
+out = pandas.DataFrame(probabilities, columns=classes)
+out.assign(prediction=classes[probabilities.argmax(axis=1)]).to_csv(sys.argv[3], index=False)
 """
 
 

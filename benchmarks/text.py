@@ -26,9 +26,7 @@ def accuracy():
         )
         model = NaiveBayes().fit(train, y_train)
         scores.append((model.score(test, y_test), log_loss(y_test, model.predict_proba(test))))
-        print(
-            f"  {path.name.split('.')[0]:26} accuracy {scores[-1][0]:.3f}, log loss {scores[-1][1]:.3f}"
-        )
+        print(f"  {path.name:34} accuracy {scores[-1][0]:.3f}, log loss {scores[-1][1]:.3f}")
     report("mean accuracy", np.mean(scores, axis=0)[0], "", 0.897)
     report("mean log loss", np.mean(scores, axis=0)[1], "", 0.31, lower=True)
 

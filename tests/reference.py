@@ -4,17 +4,22 @@ import numpy as np
 from scipy import stats
 from scipy.special import gammaln
 
+from naively import likelihoods
+
 EDGES = [0.5, 1.5, 3.0]
-KINDS = {
-    "gaussian": "gaussian",
-    "lognormal": "lognormal",
-    "bernoulli": ("bernoulli", 1.0),
-    "categorical": "categorical",
-    "multinomial": "multinomial",
-    "poisson": "poisson",
-    "binned": ("binned", EDGES),
-    "kde": "kde",
-}
+# Every registered kind of number, as a user would ask for it.
+KINDS = {kind: kind for kind in likelihoods.KINDS if kind != "text"}
+KINDS |= {"bernoulli": ("bernoulli", 1.0), "binned": ("binned", EDGES)}
+WITH_FORMULAS = [
+    "gaussian",
+    "lognormal",
+    "bernoulli",
+    "categorical",
+    "multinomial",
+    "poisson",
+    "binned",
+    "kde",
+]
 
 
 def draw(kind, seed, rows=60, columns=3, classes=3, gaps=0.15):

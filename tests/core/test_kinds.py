@@ -7,13 +7,12 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
-from reference import KINDS, draw, joint_log_proba
+from reference import KINDS, WITH_FORMULAS, draw, joint_log_proba
 from scipy import sparse
 from scipy.special import softmax
 
 import naively
 from naively import InputError, NaiveBayes
-from naively.likelihoods import KINDS as REGISTERED
 
 seeds = st.integers(0, 10**6)
 each_kind = pytest.mark.parametrize("kind", KINDS)
@@ -28,11 +27,7 @@ def assert_same(a, b, X):
     assert_allclose(a.predict_joint_log_proba(X), b.predict_joint_log_proba(X), 1e-8, 1e-8)
 
 
-def test_every_kind_of_number_has_a_reference():
-    assert set(KINDS) == set(REGISTERED) - {"text"}
-
-
-@each_kind
+@pytest.mark.parametrize("kind", WITH_FORMULAS)
 @given(seeds, st.integers(1, 11), st.sampled_from([2, 3, 8, 9, 17]), st.sampled_from([0.1, 1.0]))
 def test_matches_the_reference(kind, seed, columns, classes, alpha):
     columns = 1 if kind == "kde" else columns

@@ -220,6 +220,7 @@ def test_strict_fails_and_rows_with_no_evidence_stand_out(cli):
     assert cli("predict", "m", "t.csv", "--strict").err == ""
     said = cli("predict", "m", "new.csv", "--known")
     assert said.err.count("Column 'plan'") == 1
+    assert "have only missing or unseen cells" in said.err
     assert_array_equal(table(said).known_cells == 0, X.x.isna() & (X.plan == "monthly"))
     assert (
         "such as 'Monthly'"
@@ -247,7 +248,11 @@ def test_churn_by_cost_with_reasons(cli, data):
         )
     )
     assert scores["recall"][1] > 0.73
-    assert calls[calls.prediction == "Yes"].reason_1_column.mode()[0] in ("Contract", "tenure", "MonthlyCharges")
+    assert calls[calls.prediction == "Yes"].reason_1_column.mode()[0] in (
+        "Contract",
+        "tenure",
+        "MonthlyCharges",
+    )
 
 
 def test_screening_for_a_rare_disease(data):

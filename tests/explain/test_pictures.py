@@ -127,9 +127,14 @@ def test_a_wide_table_of_many_classes_gives_a_small_page(cli):
 def test_a_browser_shows_the_report_at_desktop_and_phone_widths(page, tmp_path):
     Path("frames.html").write_text(f"""
         <iframe src="{page}" width=1200></iframe><iframe src="{page}" width=360></iframe>
-        <script>onload = () => document.body.textContent = [frames[0], frames[1]].map(({{document: d}}) =>
-          [d.title, d.documentElement.scrollWidth <= d.documentElement.clientWidth,
-           d.images.length > 5 && [...d.images].every(image => image.naturalWidth > 0)]).join(";")</script>""")
+        <script>
+          const check = ({{document: d}}) => [
+            d.title,
+            d.documentElement.scrollWidth <= d.documentElement.clientWidth,
+            d.images.length > 5 && [...d.images].every(image => image.naturalWidth > 0),
+          ];
+          onload = () => document.body.textContent = [frames[0], frames[1]].map(check).join(";");
+        </script>""")
     flags = [
         "--headless",
         "--disable-gpu",

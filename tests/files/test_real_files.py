@@ -217,6 +217,15 @@ def test_nothing_is_dropped_merged_or_retyped_in_silence(cli):
     assert len(naively.load("m").classes_) == 4
 
 
+def test_a_respelled_category_is_reported(cli, clean):
+    Path("t.csv").write_text(CLEAN.replace(",DE,", ",de.,", 1))
+    assert "'DE'" in cli("train", "t.csv", "-t", "y", "-o", "m").err
+    assert (
+        "read 'de.' as unseen, where the model knows 'DE'"
+        in cli("predict", "clean.nb", "t.csv").err
+    )
+
+
 def test_output_cells_do_not_run_as_formulas(cli):
     labels = ["-1", "=1+1", "@SUM(A1)", "+2.5", "-cmd|x"]
     Path("t.csv").write_text(written([["=x", "y"], *([label, label] for label in labels * 2)]))

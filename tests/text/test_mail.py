@@ -66,7 +66,8 @@ def test_a_message_counts_once_moves_and_is_forgotten(cli, taught):
     before = classified(cli, "new-spam", "new-ham")
     original = Path("new-spam").read_bytes()
     delivered = (
-        b"From a@b Mon Jan  1 10:00:00 2024\nReceived: by mx\n\tat noon\nX-Naively: ham\nStatus: RO\n"
+        b"From a@b Mon Jan  1 10:00:00 2024\n"
+        b"Received: by mx\n\tat noon\nX-Naively: ham\nStatus: RO\n"
         + original.replace(b"\nFrom now", b"\n>From now")
         + b"\n"
     )
@@ -212,23 +213,29 @@ def test_the_filter_never_loses_a_message(taught, program, model, header):
     assert re.fullmatch(b"X-Naively: " + header + b"\n" + re.escape(raw), done.stdout)
 
 
-@pytest.mark.skipif(
-    not shutil.which("procmail") and not os.environ.get("CI"), reason="needs procmail"
-)
-def test_the_documented_procmail_recipe(taught, program, tmp_path):
+@pytest.mark.parametrize(("agent", "words"), [("procmail", ["-m", "./rc"]), ("maildrop", ["./rc"])])
+def test_the_documented_delivery_recipes(taught, program, tmp_path, agent, words):
+    if not shutil.which(agent) and not os.environ.get("CI"):
+        pytest.skip(f"needs {agent}")
     guide = (Path(__file__).parents[2] / "docs/mail.md").read_text()
-    recipe = re.search(r"```procmail\n(.*?)```", guide, re.DOTALL)[1]
+    recipe = re.search(f"```{agent}\n(.*?)```", guide, re.DOTALL)[1]
     recipe = recipe.replace("naively mail", " ".join(program) + " mail").replace(
         "$HOME/mail.nb", str(tmp_path / "m")
     )
+    settings = {
+        "MAILDIR": tmp_path,
+        "DEFAULT": f"{tmp_path}/Inbox/",
+        "NUMBA_CACHE_DIR": os.environ["NUMBA_CACHE_DIR"],
+    }
     Path("rc").write_text(
-        f"MAILDIR={tmp_path}\nDEFAULT={tmp_path}/Inbox/\nNUMBA_CACHE_DIR={os.environ['NUMBA_CACHE_DIR']}\n{recipe}"
+        "".join(f'{name}="{value}"\n' for name, value in settings.items()) + recipe
     )
+    Path("rc").chmod(0o600)
     for label, folder in (("spam", "Junk"), ("ham", "Inbox")):
-        raw = Path(f"new-{label}").read_bytes()
-        subprocess.run(["procmail", "-m", "./rc"], input=b"X-Naively: spam\n" + raw, check=True)
-        (delivered,) = Path(folder, "new").iterdir()
-        assert delivered.read_bytes().partition(b"\n")[2].rstrip() == raw.rstrip()
+        raw, box = Path(f"new-{label}").read_bytes(), mailbox.Maildir(folder)
+        subprocess.run([agent, *words], input=b"X-Naively: spam\n" + raw, check=True)
+        (key,) = box.keys()
+        assert box.get_bytes(key).partition(b"\n")[2].rstrip() == raw.rstrip()
 
 
 def test_trainers_at_once_lose_no_update_and_a_kill_leaves_a_whole_model(taught, program):

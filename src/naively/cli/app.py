@@ -69,7 +69,7 @@ def main() -> None:
     sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
     # Leaving by an exception lets temporary files be removed.
     signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
-    # Importing numba makes many objects and little garbage: collecting them is a fifth of a short run.
+    # Importing numba makes many objects and little garbage, so collecting only slows the start.
     gc.set_threshold(200_000)
     status = run(sys.argv[1:])
     gc.freeze()

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Option
 
+from naively.cli.command import check_output, command, find_target, names_of
 from naively.cli.options import (
     Answering,
     Deciding,
@@ -17,10 +18,6 @@ from naively.cli.options import (
     Reading,
     Target,
     Training,
-    check_output,
-    command,
-    find_target,
-    names_of,
 )
 from naively.errors import InputError
 

@@ -5,7 +5,8 @@ from typing import Annotated
 
 from typer import Option
 
-from naively.cli.options import Files, Json, ModelFile, Reading, Towards, command, names_of
+from naively.cli.command import command, names_of
+from naively.cli.options import Files, Json, ModelFile, Reading, Towards
 
 
 @command

@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Option
 
+from naively.cli.command import check_output, command
 from naively.cli.messages import explain_failure, say
-from naively.cli.options import check_output, command
 from naively.display.text import printable
 from naively.errors import InputError
 

@@ -11,6 +11,7 @@ from typing import Any
 from naively.display.text import printable
 from naively.errors import CellError, no_such_file
 
+_COMPILING = "Compiling for this machine. This takes a few seconds, once for each kind of work."
 _PATIENCE = 1.0  # seconds of work before a progress bar appears
 
 
@@ -44,9 +45,7 @@ def announcing_waits() -> Iterator[None]:
         def on_start(self, _: Any) -> None:
             if not self.said:
                 self.said = True
-                say(
-                    "Compiling for this machine. This takes a few seconds, once for each kind of work."
-                )
+                say(_COMPILING)
 
         def on_end(self, _: Any) -> None:
             pass

@@ -1,17 +1,14 @@
 """Arguments and options that several commands share."""
 
-import functools
-import inspect
-import os
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, fields, is_dataclass, replace
+from dataclasses import dataclass, fields, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 from typer import Argument, Option
 
-from naively.cli.messages import announcing_waits, progress, say
+from naively.cli.messages import progress, say
 from naively.errors import InputError
 
 if TYPE_CHECKING:
@@ -193,61 +190,8 @@ ExactLabels = Annotated[
 ]
 
 
-def command(function: Callable[..., None]) -> Callable[..., None]:
-    """Let a command take a dataclass of options as one parameter."""
-    parameters = inspect.signature(function).parameters.values()
-    groups: dict[str, Any] = {
-        p.name: p.annotation for p in parameters if is_dataclass(p.annotation)
-    }
-    flat = [p for p in parameters if p.name not in groups]
-    flat += [p for group in groups.values() for p in inspect.signature(group).parameters.values()]
-
-    @functools.wraps(function)
-    def run(**given: Any) -> None:
-        if (given.get("jobs") or 0) > 0:
-            os.environ["POLARS_MAX_THREADS"] = str(given["jobs"])
-        for name, group in groups.items():
-            given[name] = group(**{item.name: given.pop(item.name) for item in fields(group)})
-        with announcing_waits():
-            function(**given)
-
-    keywords = [p.replace(kind=p.KEYWORD_ONLY) for p in flat]
-    run.__signature__ = inspect.Signature(keywords)  # type: ignore[attr-defined]
-    run.__annotations__ = {p.name: p.annotation for p in flat}
-    return run
-
-
 def assignment(text: str, option: str, last: bool = False) -> tuple[str, str]:
     name, sign, value = text.rpartition("=") if last else text.partition("=")
     if not sign or not name:
         raise InputError(f"{option} takes NAME=VALUE, not {text!r}.")
     return name, value
-
-
-def names_of(model: "Model") -> list[str]:
-    return [*(model.schema.names or ()), *(model.schema.target or ())[:1]]
-
-
-def find_target(dataset: "Dataset", given: str | None, model: "Model | None" = None) -> str:
-    if given is not None:
-        return dataset.find(given)
-    if model is not None and model.schema.target:
-        name, place = model.schema.target
-        return dataset.find(name if dataset.options.header else str(place + 1))
-    if dataset.formats[0].target:
-        return dataset.formats[0].target
-    raise InputError(
-        f"Name the label column with --target, as in --target {dataset.columns[-1]!r}."
-    )
-
-
-def check_output(output: Path | None, inputs: Sequence[str | Path]) -> None:
-    """Refuse before the work what would fail after it, or would destroy an input."""
-    if output is None:
-        return
-    if output.is_dir():
-        raise InputError(f"The output {str(output)!r} is a folder.")
-    if not output.parent.is_dir():
-        raise InputError(f"There is no folder {str(output.parent)!r} for the output.")
-    if output.is_file() and any(os.path.exists(path) and output.samefile(path) for path in inputs):
-        raise InputError(f"The output {str(output)!r} is also an input. Choose another name.")

@@ -5,17 +5,8 @@ from typing import Annotated
 
 from typer import Option
 
-from naively.cli.options import (
-    Answering,
-    Deciding,
-    Files,
-    ModelFile,
-    Reading,
-    Scheduler,
-    check_output,
-    command,
-    names_of,
-)
+from naively.cli.command import check_output, command, names_of
+from naively.cli.options import Answering, Deciding, Files, ModelFile, Reading, Scheduler
 
 
 @command

@@ -7,24 +7,14 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
 
-from naively.cli.options import (
-    Deciding,
-    ExactLabels,
-    Files,
-    Reading,
-    Scheduler,
-    Target,
-    Training,
-    check_output,
-    command,
-    find_target,
-    names_of,
-)
+from naively.cli.command import check_output, command, find_target, names_of
+from naively.cli.options import Deciding, ExactLabels, Files, Reading, Scheduler, Target, Training
 from naively.display.text import printable
 from naively.errors import InputError
 
 if TYPE_CHECKING:
     from naively.files.model_file import Saved
+    from naively.model.model import Model
 
 
 @command
@@ -81,9 +71,8 @@ def train(
             saved = Saved(model, base.parameters | rule)
     save_model(saved, output)
     print(describe_training(trained.model, dataset.name, trained.unlabelled))
-    print(
-        f"\nSaved {printable(output)}, which holds {saved.model.counts.class_counts.sum():,.0f} rows."
-    )
+    print()
+    _print_saved(output, saved.model)
 
 
 @command
@@ -99,7 +88,11 @@ def merge(
     first = _table_model(models[0])
     model = reduce(Model.plus, (_table_model(path).model for path in models[1:]), first.model)
     save_model(first._replace(model=model), output)
-    print(f"Saved {printable(output)}, which holds {model.counts.class_counts.sum():,.0f} rows.")
+    _print_saved(output, model)
+
+
+def _print_saved(path: Path, model: "Model") -> None:
+    print(f"Saved {printable(path)}, which holds {model.counts.class_counts.sum():,.0f} rows.")
 
 
 def _table_model(path: Path) -> "Saved":

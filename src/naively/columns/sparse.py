@@ -5,9 +5,10 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from naively.arrays import Floats, Ints
+from naively.columns.blocks import row_major
 from naively.columns.cells import Cells, NumpyCells
 from naively.columns.schema import Schema
-from naively.columns.table import CHUNK_CELLS, Table, row_major
+from naively.columns.table import CHUNK_CELLS, Table
 from naively.compute.jit import kernel
 from naively.errors import InputError
 

@@ -8,15 +8,14 @@ from typing import Any, NoReturn
 import numpy as np
 
 from naively.arrays import Array, Floats, Ints
+from naively.columns.blocks import NATIVE, row_major
 from naively.columns.cells import Cells, NumpyCells
 from naively.columns.schema import Schema
 from naively.columns.values import days, to_level, to_number
-from naively.compute.jit import kernel
 from naively.compute.threads import spans
 from naively.errors import CellError
 
 CHUNK_CELLS = 1 << 18
-_NATIVE = (np.dtype(np.float64), np.dtype(np.float32))
 
 
 class Table(ABC):
@@ -128,7 +127,7 @@ class ArrayTable(Table):
         block = self.array
         if len(columns) < self.schema.width:
             block = block[:, columns]
-        if block.dtype not in _NATIVE or not block.flags.c_contiguous:
+        if block.dtype not in NATIVE or not block.flags.c_contiguous:
             block = row_major(block)
         return self._blank_markers(block.copy(), columns) if self.schema.missing else block
 
@@ -144,7 +143,7 @@ class ArrayTable(Table):
 
     @property
     def is_native(self) -> bool:
-        return self.array.dtype in _NATIVE and self.array.flags.c_contiguous
+        return self.array.dtype in NATIVE and self.array.flags.c_contiguous
 
 
 class FrameTable(Table):
@@ -221,30 +220,3 @@ def _as_bytes(item: Any) -> bytes:
     if type(item) is Encoded:
         return item
     return (to_level(item, "string") or "").encode("utf-8", "replace")
-
-
-def row_major(block: Array) -> Floats:
-    """Return a block of numbers in the order and types that kernels take."""
-    dtype = block.dtype if block.dtype in _NATIVE else _NATIVE[0]
-    small = block.size < 1 << 15  # not worth compiling for
-    if small or block.dtype not in _NATIVE or block.strides[0] >= block.strides[1]:
-        return np.ascontiguousarray(block, dtype)
-    out = np.empty(block.shape, dtype)
-    _transpose(block, out)
-    return out
-
-
-@kernel
-def _transpose(block: Floats, out: Floats) -> None:
-    """Copy from column order in strips, so that both sides use whole cache lines."""
-    rows, width = block.shape
-    for top in range(0, rows, 256):
-        bottom = min(top + 256, rows)
-        for j in range(0, width - 3, 4):
-            for i in range(top, bottom):
-                row, first = np.uintp(i), np.uintp(j)
-                for step in range(4):
-                    out[row, first + np.uintp(step)] = block[row, first + np.uintp(step)]
-        for j in range(width - width % 4, width):
-            for i in range(top, bottom):
-                out[np.uintp(i), j] = block[np.uintp(i), j]

@@ -23,7 +23,7 @@ class Line(NamedTuple):
 
 
 def lines_of(row: dict[str, Any], most: int = _MOST_LINES) -> list[Line]:
-    """List the prior, the strongest evidence, and the rest. `row` is from `Explanation.to_dicts`."""
+    """List the prior, the strongest evidence and the rest of a row of `Explanation.to_dicts`."""
     chosen, rival = (row["classes"].index(row[key]) for key in ("towards", "rival"))
     items = sorted(_items(row), key=lambda item: -abs(_gap(item[1], chosen, rival)))
     shown = [item for item in items[:most] if abs(_gap(item[1], chosen, rival)) > _FAINT]
@@ -59,7 +59,8 @@ def effect(log_odds: float, towards: Any) -> str:
         return f"rules out {'the rival of ' * (log_odds > 0)}{name}"
     if abs(log_odds) <= _FAINT:
         return "changes nothing"
-    return f"{'multiplies' if log_odds > 0 else 'divides'} the odds of {name} by {factor(abs(log_odds))}"
+    verb = "multiplies" if log_odds > 0 else "divides"
+    return f"{verb} the odds of {name} by {factor(abs(log_odds))}"
 
 
 def factor(log_odds: float) -> str:
@@ -100,15 +101,18 @@ def row_as_html(row: dict[str, Any], most: int = _MOST_LINES) -> str:
         style = f"margin-left:{50 + 50 * min(share, 0):.0f}%;width:{max(50 * abs(share), 1):.0f}%"
         bar = f'<div style="{style};height:.8em;background:{FOR if share > 0 else AGAINST}"></div>'
         cells.append(
-            f'<tr><td style="text-align:left">{escape(line.label)}</td><td style="min-width:5em">{bar}</td>'
-            f'<td style="text-align:left">{escape(words)}</td><td>{escape(percent(line.belief))}</td></tr>'
+            f'<tr><td style="text-align:left">{escape(line.label)}</td>'
+            f'<td style="min-width:5em">{bar}</td>'
+            f'<td style="text-align:left">{escape(words)}</td>'
+            f"<td>{escape(percent(line.belief))}</td></tr>"
         )
     head = (
         f"<tr><th></th><th></th><th></th><th>p({escape(printable(row['towards'], 20))})</th></tr>"
     )
     notes = "".join(f"<p>{escape(note)}</p>" for note in _footnotes(row))
     # The two classes keep a notebook from reading a dollar sign as mathematics.
-    return f'<div class="why tex2jax_ignore mathjax_ignore"><table>{head}{"".join(cells)}</table>{notes}</div>'
+    opening = '<div class="why tex2jax_ignore mathjax_ignore">'
+    return f"{opening}<table>{head}{''.join(cells)}</table>{notes}</div>"
 
 
 def _worded(row: dict[str, Any], lines: list[Line]) -> Iterator[tuple[Line, str, float]]:
@@ -118,10 +122,8 @@ def _worded(row: dict[str, Any], lines: list[Line]) -> Iterator[tuple[Line, str,
     for index, line in enumerate(lines):
         words = effect(line.log_odds, row["towards"]) + f" ({line.note})" * bool(line.note)
         if index == 0:
-            words = printable(
-                f"the odds of {row['towards']} against {row['rival']} start at {factor(line.log_odds)}",
-                90,
-            )
+            sides = " against ".join(printable(row[side], 30) for side in ("towards", "rival"))
+            words = f"the odds of {sides} are {factor(line.log_odds)}"
         yield line, words, max(-1.0, min(1.0, line.log_odds / longest))
 
 

@@ -92,5 +92,8 @@ def describe_picked(scores: dict[str, Any]) -> str:
         for key in ("recall", "precision", "false_positive_rate", "flagged")
     ]
     # Rounded down, so that the row which set the cut-off is still flagged.
-    flags = f"--threshold {picked['cutoff'] * (1 - 5e-6):.6g} --positive={shlex.quote(printable(scores['positive']))}"
-    return f"For {goal}, train with {flags}\nOn rows that did not pick the cut-off, with 95% intervals:\n{aligned(rows, '<>', '  ')}"
+    cutoff, positive = picked["cutoff"] * (1 - 5e-6), shlex.quote(printable(scores["positive"]))
+    return (
+        f"For {goal}, train with --threshold {cutoff:.6g} --positive={positive}\n"
+        f"On rows that did not pick the cut-off, with 95% intervals:\n{aligned(rows, '<>', '  ')}"
+    )

@@ -24,7 +24,8 @@ def describe_summary(summary: dict[str, Any]) -> str:
     classes, columns = summary["classes"], summary["columns"][:_MOST_COLUMNS]
     form = "tuned" if summary["tuned"] else "textbook"
     blocks = [
-        f"{summary['estimator']}, {form}: {amount(sum(summary['class_counts']))} rows, {summary['n_columns']:,} columns."
+        f"{summary['estimator']}, {form}: {amount(sum(summary['class_counts']))} rows, "
+        f"{summary['n_columns']:,} column(s)."
     ]
     if summary["decision"]:
         blocks[0] += printable(
@@ -73,7 +74,8 @@ def _column(column: dict[str, Any], classes: list[Any]) -> str:
             (printable(c, 30), ", ".join(own[:12]))
             for c, own in zip(classes, column["words"], strict=True)
         ]
-        return f"{title}: {column['tokens']:,} tokens.{pruned} The most telling:\n{aligned(words[:100], '<', '  ')}"
+        table = aligned(words[:100], "<", "  ")
+        return f"{title}: {column['tokens']:,} tokens.{pruned} The most telling:\n{table}"
     shown = range(min(len(classes), _MOST_CLASSES))
     rows = [
         (name, *(_number(column[name][k]) for k in shown)) for name in _STATISTICS if name in column

@@ -22,8 +22,8 @@ def describe_training(model: Model, source: str, unlabelled: int) -> str:
         (printable(name, 50), kind, amount(gaps))
         for (name, kind), gaps in zip(kinds.items(), missing, strict=True)
     ]
-    lines = [heading, _listed(("class", "rows"), classes, "<>", "classes")]
-    lines.append(_listed(("column", "kind", "missing"), columns, "<<>", "columns"))
+    lines = [heading, _listed(("class", "rows"), classes, "<>", "Classes")]
+    lines.append(_listed(("column", "kind", "missing"), columns, "<<>", "Columns"))
     if len(columns) > _LONGEST_LIST:
         lines.append(", ".join(f"{n:,} {kind}" for kind, n in Counter(kinds.values()).items()))
     return "\n\n".join(lines)
@@ -32,4 +32,4 @@ def describe_training(model: Model, source: str, unlabelled: int) -> str:
 def _listed(header: tuple[str, ...], rows: Sequence[tuple[str, ...]], sides: str, what: str) -> str:
     more = f"\n  and {len(rows) - _LONGEST_LIST:,} more" * (len(rows) > _LONGEST_LIST)
     table = aligned([header, *rows[:_LONGEST_LIST]], sides, indent="  ")
-    return f"{len(rows):,} {what}:\n{table}{more}"
+    return f"{what} ({len(rows):,}):\n{table}{more}"

@@ -83,7 +83,7 @@ class Dataset:
         markers: Mapping[str, list[str]],
         categorical: Collection[str] = (),
     ) -> None:
-        """Choose the columns of `Batch.values`, and settle from the sample what their text means."""
+        """Choose the columns of `Batch.values`, and settle what their text means."""
         typed = all(file.typed for file in self.formats)
         sample = [self.sample[name] for name in columns if name in known or not typed]
         inferred = infer_readings(sample, self.options, known, markers, categorical)

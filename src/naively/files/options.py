@@ -51,3 +51,9 @@ class ReadOptions:
 def folded(name: str) -> str:
     """Return the form in which two spellings of a name are compared."""
     return unicodedata.normalize("NFKC", name).strip().casefold()
+
+
+def loosely(value: str) -> str:
+    """Return the form in which spellings of a value are compared: no case or full stop."""
+    # The letters a and A can be two values.
+    return value if len(value) == 1 else " ".join(folded(value).removesuffix(".").split())

@@ -128,7 +128,8 @@ class _Spellings:
         if number_cells >= word_cells / 4:
             word = self.cells.filter(words)[0]
             options.note(
-                f"Column {self.name!r} mixes numbers with words such as {word!r}: all are read as words."
+                f"Column {self.name!r} mixes numbers with words such as {word!r}: "
+                "all are read as words."
             )
         return False
 
@@ -148,8 +149,8 @@ class _Spellings:
             first, second = (_parse_dates(self.cells, form) for form in (best, rival))
             if first.null_count() == second.null_count() and not first.equals(second):
                 raise InputError(
-                    f"The dates in column {self.name!r}, such as {self.cells[0]!r}, can be day first "
-                    f"or month first. Give --date-format {best} or --date-format {rival}"
+                    f"The dates in column {self.name!r}, such as {self.cells[0]!r}, can be "
+                    f"day first or month first. Give --date-format {best} or --date-format {rival}"
                 )
             return best if first.null_count() <= second.null_count() else rival
         return best

@@ -21,7 +21,7 @@ from naively.columns.labels import (
     sorted_positions,
 )
 from naively.columns.values import NO_NUMBER, to_level
-from naively.files.options import ReadOptions, folded
+from naively.files.options import ReadOptions, loosely
 from naively.model.model import Model
 
 Spellings: TypeAlias = Counter[str]
@@ -160,8 +160,5 @@ class LabelBook:
     def _key(self, spelling: str) -> str:
         if _NUMBER.fullmatch(spelling):
             return repr(float(spelling))
-        # The letters a and A can be two classes.
-        if self.options.exact_labels or len(spelling) == 1:
-            return spelling
-        key = " ".join(folded(spelling).removesuffix(".").split())
+        key = spelling if self.options.exact_labels else loosely(spelling)
         return repr(float(key)) if _NUMBER.fullmatch(key) else key

@@ -12,7 +12,8 @@ from naively.files.dataset import Dataset
 from naively.jobs.answers import Answers, prediction_columns, side_by_side
 from naively.jobs.feed import Feed, feed_for_model
 from naively.jobs.runners import Runner
-from naively.model.drift import changes
+from naively.jobs.spellings import note_respellings
+from naively.model.drift import changes, rows_without_evidence
 from naively.model.model import Model
 
 
@@ -26,14 +27,24 @@ def predictions(
 ) -> Iterator[pl.DataFrame]:
     feed, kept = feed_for_model(dataset, model), answers.kept(dataset)
     with feed.naming_the_file():
+        sample = feed.table(dataset.sample_values, dataset.sample.height)
         try:
-            found = changes(model, feed.table(dataset.sample_values, dataset.sample.height))
+            found = changes(model, sample)
         except CellError as error:
             locate(error, (table for _, table in feed.tables()))
         if found and strict:
             raise InputError("The rows are unlike those of training. " + " ".join(found))
         for change in found:
             dataset.options.note(f"Warning: {change}")
+        if not found:
+            note_respellings(model, sample, dataset.options)
+        if len(blank := rows_without_evidence(model, sample)):
+            rows = (
+                f"{len(blank):,} row(s), from row {blank[0] + 1},"
+                if dataset.is_whole
+                else "Some rows"
+            )
+            dataset.options.note(f"{rows} have only missing or unseen cells. --known marks them.")
         yield from runner.stream(feed, partial(_predict, model, answers, kept, n_jobs))
 
 

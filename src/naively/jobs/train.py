@@ -16,6 +16,7 @@ from naively.files.dataset import Dataset
 from naively.files.targets import LabelBook, Spellings
 from naively.jobs.feed import Feed, feed_for_model, feed_for_training
 from naively.jobs.runners import Runner
+from naively.jobs.spellings import note_respellings
 from naively.model.model import Model, Settings
 from naively.training import Recipe
 
@@ -73,6 +74,7 @@ def train_new(dataset: Dataset, target: str, recipe: Recipe, runner: Runner) -> 
             model, unlabelled = _count(feed, target, book, layout, recipe, runner)
     named = book.named(model, layout)
     named.settings.decision.check(named.classes)
+    note_respellings(named, None, dataset.options)
     return Trained(named, recipe, unlabelled)
 
 

@@ -70,7 +70,12 @@ def pack_grid(edges: Sequence[Floats], values: Sequence[Floats]) -> tuple[Floats
         if len(seen):
             reach = np.array([cuts[0] / 2 - seen[0] / 2, seen[-1] / 2 - cuts[-1] / 2])
             usual = (cuts[-1] / 2 - cuts[0] / 2) / len(cuts) * 2 or reach.max() or 1.0
-            tails[j] = np.where(reach > 0, reach, abs(usual))
+            # The outermost gap can be tiny by chance, so the gaps beside it have a say.
+            nearby = (
+                cuts[min(8, len(cuts) - 1)] / 8 - cuts[0] / 8,
+                cuts[-1] / 8 - cuts[max(-9, -len(cuts))] / 8,
+            )
+            tails[j] = np.maximum(np.where(reach > 0, reach, abs(usual)), nearby)
     return packed, tails
 
 

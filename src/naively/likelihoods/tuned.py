@@ -110,7 +110,7 @@ class Tuned(Categorical):
         return Lookup(table, self.starts)
 
     def importances(self, evidence: Lookup, context: Context) -> Floats:
-        """Discount what a row says about itself, which makes a column of rare values look strong."""
+        """Discount what a row says about itself, which makes rare values look strong."""
         gains, class_counts = super().importances(evidence, context), context.class_counts
         shares = class_counts[class_counts > 0] / class_counts.sum()
         for term, _, counts, weights in self._weighted_terms(context):
@@ -128,7 +128,7 @@ class Tuned(Categorical):
         return gains
 
     def _weighted_terms(self, context: Context) -> Iterator[tuple[int, slice, Floats, Floats]]:
-        """Yield terms with their slots, counts (slots, classes) and weights, for classes with rows."""
+        """Yield each term, its slots, and the counts and weights of the classes with rows."""
         assert context.tuning is not None
         live = context.class_counts > 0
         counts = np.ascontiguousarray(self.stats[live].T) * context.tuning.scale

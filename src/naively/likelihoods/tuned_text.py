@@ -58,7 +58,7 @@ class TunedText(Text):
     def left_out(
         self, table: Table, labels: Ints, own: Floats, class_counts: Floats, n_jobs: int | None
     ) -> tuple[Floats, Floats]:
-        """Return the views (views, classes, rows) and known tokens (kinds, rows) of counted texts."""
+        """Return (views, classes, rows) and known tokens as (kinds, rows), for counted texts."""
         bounds, tokens = self.query(table)
         views = np.zeros((table.n_rows, len(self.stats), N_KINDS, _ESTIMATES, _GATES))
         known = np.zeros((table.n_rows, N_KINDS))

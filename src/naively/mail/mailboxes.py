@@ -12,7 +12,8 @@ from naively.mail.reader import MAX_RAW_BYTES
 
 # "From " starts a message if a blank line is above it or a time is on it, and a header follows.
 _SEPARATOR = re.compile(
-    rb"\nFrom (?:(?<=\n\nFrom )|(?<=\n\r\nFrom )|(?=[^\n]{0,300}\d\d:\d\d))[^\n]{0,400}\n(?=[!-9;-~]{1,80}:)"
+    rb"\nFrom (?:(?<=\n\nFrom )|(?<=\n\r\nFrom )|(?=[^\n]{0,300}\d\d:\d\d))"
+    rb"[^\n]{0,400}\n(?=[!-9;-~]{1,80}:)"
 )
 
 

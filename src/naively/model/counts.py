@@ -71,7 +71,7 @@ class Counts:
         return counts
 
     def add(self, table: Table, labels: Ints, weights: Floats, n_jobs: int | None) -> None:
-        """Count in place, at a cost that follows the rows. If a cell is refused, nothing changes."""
+        """Count in place, at a cost that follows the rows. A refused cell changes nothing."""
         labels = _without_weightless(labels, weights)
         if table.nbytes > max(_FEW_BYTES, self.nbytes // 4) or not table.is_divisible:
             self._add_many(table, labels, weights, n_jobs)

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from naively.arrays import Floats
+from naively.arrays import Floats, Ints
 from naively.columns.sampling import some_rows
 from naively.columns.sparse import SparseTable
 from naively.columns.table import Table
@@ -22,7 +22,7 @@ _WORDS = {
 
 
 def changes(model: Model, table: Table) -> list[str]:
-    """Describe each column whose share of missing, unseen or out-of-range cells has clearly risen."""
+    """Describe each column with clearly more missing, unseen or out-of-range cells."""
     if table.n_rows < FEWEST_ROWS or isinstance(table, SparseTable):
         return []
     most = min(2000, max(200, _SAMPLE_CELLS // max(1, len(model.used))))
@@ -47,9 +47,18 @@ def changes(model: Model, table: Table) -> list[str]:
         for kind, j in np.argwhere(risen):
             position, row = int(family.columns[j]), int(np.argmax(status[:, j] == kind))
             example = _example(table, position, row)
-            text = f"Column {table.schema.name(position)!r}: {shares[kind, j]:.0%} of cells are {_WORDS[Status(kind)]}"
+            name, share = table.schema.name(position), shares[kind, j]
+            text = f"Column {name!r}: {share:.0%} of cells are {_WORDS[Status(kind)]}"
             found.append((position, f"{text}{example}, against {usual[kind, j]:.0%} expected."))
     return [text for _, text in sorted(found)]
+
+
+def rows_without_evidence(model: Model, table: Table) -> Ints:
+    """List the rows in which every cell is missing or unseen."""
+    unknown = np.ones(table.n_rows, np.bool_)
+    for family in model.counts.likelihoods:
+        unknown &= np.isin(family.status(table), (Status.MISSING, Status.UNSEEN)).all(axis=1)
+    return np.flatnonzero(unknown)
 
 
 def _surprise(share: Floats, rows: float, usual: Floats, trained: float) -> Floats:

@@ -62,17 +62,20 @@ def check_data(
                 f"{name(p)} alone is right on {accuracy:.1%} of held-out rows"
                 for p, accuracy in alone.items()
             ],
-            "If it is not known at the time of predicting, the scores here are too good. Leave it out with --ignore.",
+            "If it is not known at the time of predicting, the scores here are too good. "
+            "Leave it out with --ignore.",
         ),
         Finding(
             "Identifiers",
             identifiers,
-            "Nearly every row has its own value, which says nothing about a new row. --ignore leaves a column out.",
+            "Nearly every row has its own value, which says nothing about a new row. "
+            "--ignore leaves a column out.",
         ),
         Finding(
             "Zeros that look like missing values",
             [
-                f"{name(p)}: {np.mean(cells[p] == 0):.1%} of cells are 0, and the next value is {cells[p][cells[p] > 0].min():g}"
+                f"{name(p)}: {np.mean(cells[p] == 0):.1%} of cells are 0, "
+                f"and the next value is {cells[p][cells[p] > 0].min():g}"
                 for p in zeros
             ],
             "If 0 means not measured, add "

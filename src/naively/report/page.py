@@ -57,6 +57,8 @@ def render(study: Study) -> str:
         picked=describe_picked(scores),
         textbook=study.textbook and study.textbook.to_dict(),
         baseline={
+            "accuracy": evaluation.baseline_accuracy,
+            "roc_auc": 0.5,
             "log_loss": float(-shares @ np.log(shares)),
             "balanced_accuracy": 1 / len(shares),
             "average_precision": 1 / len(shares)

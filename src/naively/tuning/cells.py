@@ -87,7 +87,7 @@ class CellTerms:
 
 
 def varied_columns(cells: Ints) -> Ints:
-    """List the columns that vary, without copies: those would share a weight and dodge its penalty."""
+    """List the columns that vary. Copies are left out: a shared weight would dodge its penalty."""
     first: dict[bytes, int] = {}
     for j, column in enumerate(cells):
         if column.min() < column.max():

@@ -102,7 +102,7 @@ class Delimited(Format):
                 yield block
         if self.text.encoding == "cp1252" and not self.options.encoding:
             self.options.note(
-                f"{self.name} is not UTF-8, so it was read as Windows-1252. --encoding names another."
+                f"{self.name} is not UTF-8, so it was read as Windows-1252 (see --encoding)."
             )
 
     def _strings(self, block: bytes, rows_before: int | None) -> pl.DataFrame:
@@ -163,7 +163,7 @@ class Delimited(Format):
             )
         if "".join(record[width:]).strip():
             raise InputError(
-                f"{self.name}: row {row} has {len(record)} cells and the table has {width} columns. "
+                f"{self.name}: row {row} has {len(record)} cells, and there are {width} columns. "
                 f"Put cells that hold {self.separator!r} in quotes, or give the --separator."
             )
         if len(record) < width and not quiet:
