@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from naively.arrays import Floats
-from naively.columns.infer import infer_schema
+from naively.columns.infer import bare_schema, infer_schema
 from naively.columns.labels import Labels
 from naively.columns.source import as_source
 from naively.columns.table import BareTexts, Table
@@ -21,7 +21,7 @@ from naively.likelihoods.context import Smoothing
 from naively.model.counts import Counts
 from naively.model.decision import Decision
 from naively.model.model import Model, Settings
-from naively.model.plan import choose_kinds, plan_likelihoods, read_kinds
+from naively.model.plan import IGNORE, choose_kinds, plan_likelihoods, read_kinds
 from naively.model.priors import checked_priors
 
 PAIRS = 40
@@ -71,9 +71,16 @@ class Recipe:
     def first_table(self, X: Any, known: Mapping[str, ColumnType] | None = None) -> Table:
         """Read the rows that a layout will come from, inferring their schema."""
         source = as_source(X)
-        schema = infer_schema(source, self.missing_values, known or {})
-        table = source.table(schema, np.arange(source.width))
-        return BareTexts(schema, {0: table.cells(0)}, table.n_rows) if source.bare else table
+        bare = bare_schema(source, "NaiveBayes")
+        ignored = [p for p, kind in read_kinds(self.kinds, bare).items() if kind.name == IGNORE]
+        unread: dict[str, ColumnType] = {str(bare.name(position)): "string" for position in ignored}
+        schema = infer_schema(source, self.missing_values, {**unread, **(known or {})})
+        table = source.table(schema, np.delete(np.arange(source.width), ignored))
+        return (
+            BareTexts(schema, {0: table.cells(0)}, table.n_rows)
+            if source.bare and not ignored
+            else table
+        )
 
     def layout(self, table: Table, labels: Labels, weights: Floats) -> Model:
         """Return a model with no classes, and a layout that suits these rows."""
@@ -87,5 +94,5 @@ class Recipe:
             likelihoods, tuning = tune(table, labels, weights, kinds, given, choices)
         else:
             likelihoods = plan_likelihoods(table, weights, kinds, given)
-        counts = Counts(np.zeros(0), likelihoods)
+        counts = Counts.empty(likelihoods)
         return Model(table.schema, labels.classes[:0], counts, settings, tuning)

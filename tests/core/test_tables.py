@@ -190,7 +190,7 @@ def test_ties():
 @pytest.mark.parametrize(
     ("parameters", "message"),
     [
-        ({"kinds": {"agee": "kde"}}, "no column 'agee'. Did you mean 'age'"),
+        ({"kinds": {"agee": "kde"}}, "no column 'agee' among the features. Did you mean 'age'"),
         ({"kinds": {"age": "gausian"}}, "Did you mean 'gaussian'"),
         ({"kinds": {"age": ("kde", 3)}}, "takes no options"),
         ({"kinds": {"age": ("binned", [3, 1])}}, "ascending edges"),

@@ -123,7 +123,7 @@ def test_costs_on_the_command_line(cli):
 )
 def test_a_picked_cutoff_holds_on_new_rows(goal, rate, test_size):
     (X, y), (new, truth) = draw(6000), draw(30_000, 1)
-    picked = naively.evaluate(X, y, test_size=test_size, **goal).picked
+    picked = naively.evaluate(X, y, test_size=test_size, positive="leaves", **goal).picked
     flagged = (
         NaiveBayes(threshold=picked["cutoff"], positive="leaves").fit(X, y).predict(new) == "leaves"
     )

@@ -99,7 +99,7 @@ def test_any_bytes_give_distinct_tokens(pieces):
 
 
 def test_tokens_keep_their_spelling():
-    assert [word for word in spelled("Free CAFÉ!!! 好吃".encode()) if word[0] != "^"] == [
+    assert list(dict.fromkeys(spelled("Free CAFÉ!!! 好吃".encode()))) == [
         "free",
         "café",
         "free café",

@@ -2,6 +2,7 @@
 
 import gc
 import os
+import shutil
 import signal
 import sys
 from typing import Annotated
@@ -31,7 +32,7 @@ mail_app = typer.Typer(
 )
 for command in (mail.train, mail.forget, mail.classify):
     mail_app.command(no_args_is_help=True)(command)
-mail_app.command("filter", no_args_is_help=True)(mail.filter_message)
+mail_app.command("filter")(mail.filter_message)
 app.add_typer(mail_app, name="mail")
 
 
@@ -58,6 +59,11 @@ def run(words: list[str]) -> int:
         finally:
             sys.stdout.flush()
     except SystemExit as stop:
+        if stop.code == 2 and words[:2] == ["mail", "filter"] and not sys.stdin.isatty():
+            shutil.copyfileobj(
+                sys.stdin.buffer, sys.stdout.buffer
+            )  # a mistyped option loses no mail
+            sys.stdout.flush()
         return int(stop.code or 0)
     except (InputError, MissingExtraError, OSError, MemoryError) as error:
         if not isinstance(error, BrokenPipeError):

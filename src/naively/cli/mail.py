@@ -114,6 +114,8 @@ def _teach(model: Path, lessons: list[tuple[str, Any]], words: dict[str, str]) -
         outcomes = spam_filter.teach(
             (message, label) for path, label in lessons for message in messages_at(path)
         )
+    if not outcomes:
+        say("Found no messages there. Hidden files and folders are skipped.")
     ham, spam = spam_filter.model.counts.class_counts
     done = ", ".join(f"{outcomes[outcome]:,} {word}" for outcome, word in words.items())
     print(f"Messages: {done}. {printable(model)} holds {ham:,.0f} ham and {spam:,.0f} spam.")
@@ -133,6 +135,6 @@ def _tokens(spam_filter: "SpamFilter", scored: "Scored") -> list[str]:
         np.arange(len(votes)), np.searchsorted(parts.rows, range(1, len(scored.sources)))
     ):
         best = own[np.argsort(-np.abs(votes[own]), kind="stable")[:_TOKENS_SHOWN]]
-        pairs = zip(names(parts.ids[best]), votes[best], strict=True)
+        pairs = zip(names[parts.ids[best]], votes[best], strict=True)
         listed.append("; ".join(f"{printable(name)} ({vote:+.2f})" for name, vote in pairs if vote))
     return listed

@@ -154,7 +154,7 @@ class Deciding:
             model.settings.decision.positive if self.positive is None else self.positive
         )
         decision = replace(model.settings.decision, **given)
-        decision.check(model.classes)
+        decision.check(model.classes, None if self.threshold is None else model.counts.class_counts)
         return replace(model, settings=replace(model.settings, decision=decision))
 
 

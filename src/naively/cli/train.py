@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Argument, Option
 
 from naively.cli.command import check_output, command, find_target, names_of
+from naively.cli.messages import say
 from naively.cli.options import Deciding, ExactLabels, Files, Reading, Scheduler, Target, Training
 from naively.display.text import printable
 from naively.errors import InputError
@@ -82,11 +83,23 @@ def merge(
 ) -> None:
     """Add models together, as if one had been trained on all their rows."""
     from naively.files.model_file import save_model
+    from naively.files.options import loosely
     from naively.model.model import Model
 
     check_output(output, [])
     first = _table_model(models[0])
-    model = reduce(Model.plus, (_table_model(path).model for path in models[1:]), first.model)
+    others = [_table_model(path) for path in models[1:]]
+    model = reduce(Model.plus, (other.model for other in others), first.model)
+    model.settings.decision.check(model.classes)
+    if any(repr(other.model.settings) != repr(model.settings) for other in others):
+        say(
+            "The models differ in alpha, priors or their rule for deciding. "
+            f"Kept those of {models[0]}."
+        )
+    spelled = {loosely(str(label)): label for label in model.classes.tolist()}
+    for label in model.classes.tolist():
+        if (twin := spelled[loosely(str(label))]) != label:
+            say(f"Kept the labels {label!r} and {twin!r} apart. `train --like` would merge them.")
     save_model(first._replace(model=model), output)
     _print_saved(output, model)
 

@@ -132,12 +132,14 @@ def _from_pandas(column: Any) -> Cells:
 
 def _from_polars(column: Any) -> Cells:
     polars = sys.modules["polars"]
+    if column.dtype.is_nested():
+        raise InputError(f"Column {column.name!r} holds {column.dtype}, not single values.")
+    if column.dtype in (polars.Int128, polars.UInt128):
+        column = column.cast(polars.Float64)
     if column.dtype == polars.String:
         return PolarsCells(column)
     if isinstance(column.dtype, polars.Categorical | polars.Enum):
         return PolarsCells(column, categorical=True)
-    if column.dtype.is_nested():
-        raise InputError(f"Column {column.name!r} holds {column.dtype}, not single values.")
     return as_cells(column.to_numpy())
 
 

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from naively.arrays import Ints
-from naively.columns.cells import Cells
+from naively.columns.cells import Cells, NumpyCells
 from naively.columns.sampling import some_rows
 from naively.columns.schema import MAX_COLUMNS, Schema
 from naively.columns.source import Source, refuse_repeats
@@ -24,7 +24,7 @@ _GLANCE = 2_000
 _CLOSE_LOOK = 200_000
 _FEWEST_IDENTIFIERS = 10
 _FEWEST_MEASUREMENTS = 10
-_SHORT_TEXT, _LONG_TEXT = 2.5, 7  # words
+_SHORT_TEXT, _LONG_TEXT = 2.5, 5  # words
 # Two characters of a script without spaces are about one word.
 _WORD = re.compile(r"[\u0e00-\u0eff\u3040-\u9fff]{1,2}|[^\s\u0e00-\u0eff\u3040-\u9fff]+")
 _TYPE_OF_DTYPE: dict[str, ColumnType] = {"b": "boolean", "M": "date"}
@@ -128,6 +128,8 @@ def _column_type(cells: Cells, markers: list[Any]) -> ColumnType:
         if present:
             break
     types = set(map(type_of, present))
+    if not types and isinstance(cells, NumpyCells):
+        return "number"  # a later word is then refused, where a later number would be a category
     if len(types) == 1 and types != {"string"}:
         return types.pop()
     if types == {"number", "boolean"}:
@@ -160,12 +162,28 @@ def _distinct_strings(table: Table, position: int, most_rows: int) -> tuple[list
 
 
 def _are_texts(values: list[str], present: int) -> bool:
-    """Tell sentences from names, which are capitalised, and from categories, which repeat."""
-    some = [value[:300] for value in values[:: len(values) // 200 + 1]]
-    words = [word for value in some for word in _WORD.findall(value)]
+    """Tell sentences from names and addresses, and from categories, which repeat."""
+    some = [_WORD.findall(value[:300]) for value in values[:: len(values) // 200 + 1]]
+    words = [word for value in some for word in value]
     length = len(words) / max(1, len(some))
-    if length >= _LONG_TEXT:
-        return len(values) > 2
-    in_lower_case = sum(word[0].isalpha() and not word[0].isupper() for word in words)
-    varied = len(values) > 30 or 2 * len(values) > present
-    return length >= _SHORT_TEXT and varied and in_lower_case >= 0.4 * len(words)
+    varied = (
+        len(values) > 30
+        or 2 * len(values) > present
+        or (length >= 1.5 * _LONG_TEXT and len(values) > 2)
+    )
+    titled = sum(
+        all(w[0].isupper() or w[0].isdigit() for w in value[:1] + value[-1:]) for value in some
+    )
+    if titled > 0.8 * len(
+        some
+    ):  # a headline is longer than a name, and has fewer numbers than an address
+        return (
+            varied
+            and length >= _LONG_TEXT
+            and sum(word[0].isdigit() for word in words) < 0.12 * len(words)
+        )
+    return (
+        varied
+        and length >= _SHORT_TEXT
+        and sum(word[0].isalpha() for word in words) >= 0.4 * len(words)
+    )

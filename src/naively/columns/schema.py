@@ -25,6 +25,7 @@ class Schema:
     owner: str = "NaiveBayes"  # the estimator class, for messages and for loading
     # The label column of a model that was trained on a file, and its place among the others.
     target: tuple[str, int] | None = field(default=None, compare=False)
+    forms: tuple[str, ...] = field(default=(), compare=False)  # that file's date and number forms
 
     def name(self, position: int) -> str | int:
         return int(position) if self.names is None else self.names[position]
@@ -44,7 +45,8 @@ class Schema:
             column = int(column[1:])
         if isinstance(column, Integral) and -self.width <= int(column) < self.width:
             return int(column) % self.width
-        raise InputError(f"There is no column {column!r}.{suggestion(column, self._positions)}")
+        nearest = suggestion(column, self._positions)
+        raise InputError(f"There is no column {column!r} among the features.{nearest}")
 
     @cached_property
     def _positions(self) -> dict[str, int]:

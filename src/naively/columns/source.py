@@ -34,10 +34,11 @@ class Source:
 
     def table(self, schema: Schema, used: Ints) -> Table:
         """Match the columns that a model uses: by name if both sides have names."""
-        if self.bare and len(used) == 1:
+        if self.bare and len(used) == 1 and schema.type(used[0]) == "string":
             return FrameTable(schema, {int(used[0]): self.cells(0)}, self.n_rows)
-        if self.names and schema.names and self.names != schema.names:
-            found = self._find([schema.names[position] for position in used])
+        names = schema.names or self._numbered_names(schema)
+        if self.names and names and self.names != names:
+            found = self._find([names[position] for position in used])
             columns = dict(zip(used.tolist(), map(self.cells, found), strict=True))
             return FrameTable(schema, columns, self.n_rows)
         if self.width != schema.width:
@@ -50,6 +51,14 @@ class Source:
         if isinstance(self.matrix, np.ndarray):
             return ArrayTable(schema, self.matrix)
         return SparseTable.of(schema, self.matrix)
+
+    def _numbered_names(self, schema: Schema) -> tuple[str, ...] | None:
+        """Columns called 0, 1, ... or x0, x1, ... are those positions, in whatever order."""
+        for prefix in ("", "x") if self.names and self.width >= schema.width else ():
+            names = tuple(f"{prefix}{position}" for position in range(schema.width))
+            if set(names) <= set(self.names or ()):
+                return names
+        return None
 
     def _find(self, wanted: list[str]) -> list[int]:
         names = self.names or ()
@@ -67,7 +76,25 @@ def as_table(X: Any, schema: Schema, used: Ints) -> Table:
     """Match X to a model's schema. `used` lists the columns that it must have."""
     if type(X) is np.ndarray and X.shape[1:] == (schema.width,) and X.dtype.kind in _NUMERIC:
         return ArrayTable(schema, X)  # the commonest input skips the checks below
+    if (
+        schema.names
+        and getattr(X, "ndim", 0) == 1
+        and library_of(X) == "pandas"
+        and schema.names[used[0] if len(used) else 0] in X.index
+    ):
+        X = X.to_dict()  # one row of a frame
+    elif len(used) == 1 and schema.type(used[0]) == "string" and _is_flat(X):
+        return _from_texts(np.fromiter(X, object, len(X)) if type(X) is list else X).table(
+            schema, used
+        )
     return as_source(X).table(schema, used)
+
+
+def _is_flat(X: Any) -> bool:
+    """Recognise a list of texts, even if all of them are missing."""
+    if type(X) is list:
+        return not X or isinstance(X[0], str | float | None)
+    return getattr(X, "ndim", 0) == 1 and not getattr(X.dtype, "names", None)
 
 
 def refuse_repeats(names: Sequence[str]) -> None:
@@ -91,7 +118,13 @@ def as_source(X: Any) -> Source:
         return _from_mapping(X)
     if isinstance(X, list | tuple):
         return _from_records(X) if X and isinstance(X[0], Mapping) else _from_array(as_array(X))
+    if hasattr(type(X), "__dask_graph__"):
+        raise InputError(
+            "Only fit and the predict methods take a Dask collection. Compute it first."
+        )
     library = library_of(X)
+    if library == "pyarrow" and hasattr(X, "read_all"):
+        X = X.read_all()
     if library == "pandas" and X.ndim == 2:
         return _from_pandas(X)
     if (

@@ -178,8 +178,9 @@ class FrameTable(Table):
             elif values.dtype.kind in "mM":
                 values = days(values)
             stacked[j] = values
-        block = row_major(stacked.T)
-        return self._blank_markers(block, columns) if self.schema.missing else block
+            for marker in self.schema.missing_numbers.get(position, ()):
+                stacked[j, values == marker] = np.nan  # compared in the column's own precision
+        return row_major(stacked.T)
 
     def _parse(self, position: int) -> Floats:
         codes, values = self.columns[position].distinct()

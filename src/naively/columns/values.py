@@ -77,7 +77,12 @@ def to_level(value: Any, column_type: ColumnType) -> str | None:
     if isinstance(value, str):
         value = value.strip() if value.isascii() else unicodedata.normalize("NFC", value).strip()
         if column_type == "string":
-            return value or None
+            whole, point, zeros = value.partition(".") if value[-1:] == "0" else ("", "", "")
+            return (
+                whole
+                if point and whole.lstrip("-").isdecimal() and not zeros.strip("0")
+                else value or None
+            )
     elif is_missing(value):
         return None
     elif isinstance(value, bytes):

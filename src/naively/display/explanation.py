@@ -134,9 +134,7 @@ def _items(row: dict[str, Any]) -> Iterator[tuple[str, list[float], str]]:
         for word in term.get("words", ()):
             own = _numbers(word["evidence"])
             evidence = [whole - part for whole, part in zip(evidence, own, strict=True)]
-            quoted = f'"{printable(word["word"].lstrip("^"), 30)}"' + " at the start" * word[
-                "word"
-            ].startswith("^")
+            quoted = f'"{printable(word["word"], 30)}"'
             yield quoted if one_text else f"{name} has {quoted}", own, ""
         if term.get("words"):
             if max(evidence) - min(evidence) > 1e-9:

@@ -134,7 +134,7 @@ class Classifier(ClassifierMixin, BaseEstimator):
     @learned
     def class_count_(self) -> Floats:
         """The weight of each class's rows."""
-        return self._fitted().counts.class_counts
+        return self._fitted().counts.class_counts.copy()
 
     @learned
     def n_features_in_(self) -> int:

@@ -64,7 +64,7 @@ class DropIn(Classifier):
             self._settings(table.schema.width),
             self._family(np.arange(table.schema.width)),
         )
-        return Model(table.schema, np.empty(0), Counts(np.zeros(0), [family]), settings)
+        return Model(table.schema, np.empty(0), Counts.empty([family]), settings)
 
     def _table(self, model: Model, X: Any) -> Table:
         if type(X) is np.ndarray and model.schema.names is None:
@@ -72,6 +72,7 @@ class DropIn(Classifier):
         source = _as_source(X)
         if source.names != model.schema.names:  # scikit-learn words the warning or the error
             validate_data(self, X, reset=False, skip_check_array=True)
+            source.names = None
         return self._dense_if_needed(source.table(model.schema, model.used))
 
     def _dense_if_needed(self, table: Table) -> Table:

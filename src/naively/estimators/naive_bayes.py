@@ -4,6 +4,7 @@ import warnings
 from dataclasses import replace
 from typing import Any, Self
 
+import numpy as np
 from sklearn.base import clone
 
 from naively.arrays import Floats
@@ -42,7 +43,7 @@ class NaiveBayes(Classifier):
     threshold : float
         `predict` gives the positive class when its probability is at least this.
     positive : label
-        The class that `threshold` is about. Of two classes, the default is the second.
+        The class that `threshold` is about. Needed unless it is plainly the second of two.
     ties : "first" or "random"
         Which of several equally likely classes `predict` gives.
     random_state : int
@@ -104,6 +105,9 @@ class NaiveBayes(Classifier):
             table, labels, weights = self._rows(model, X, y, sample_weight)
         if classes is not None and not model.has_classes(classes):
             model = model.with_classes(declared_classes(classes))
+        if model is not self._model or labels.classes is not model.classes:
+            model = model.with_classes(labels.classes)
+            model.settings.decision.check(model.classes)
         return self._keep(model.learn(table, labels, weights, self.n_jobs))
 
     def forget(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
@@ -117,7 +121,7 @@ class NaiveBayes(Classifier):
         """Set parameters. A new rule for deciding applies at once, with no new `fit`."""
         if self._model is not None and {"costs", "threshold", "positive"} & set(parameters):
             decision = clone(self).set_params(**parameters)._settings(0).decision
-            decision.check(self._model.classes)
+            decision.check(self._model.classes, self._model.counts.class_counts)
             self._model = replace(
                 self._model, settings=replace(self._model.settings, decision=decision)
             )
@@ -161,7 +165,8 @@ class NaiveBayes(Classifier):
 
     def _layout(self, table: Table, labels: Labels, weights: Floats) -> Model:
         layout = self._recipe().layout(table, labels, weights)
-        layout.settings.decision.check(labels.classes)
+        if layout.settings.decision.names_classes:
+            layout.settings.decision.check(labels.classes, np.bincount(labels.codes))
         return layout
 
     def _seed(self) -> int:

@@ -38,6 +38,8 @@ def evaluate(
     >>> evaluate(X, y, folds=4, tune=False).accuracy
     1.0
     """
+    for name in set(parameters).difference(Recipe.__dataclass_fields__):
+        raise TypeError(f"evaluate() has no parameter {name!r}, and neither has NaiveBayes.")
     recipe, goal = Recipe(**parameters), goal_of(min_recall, max_fpr)
     table = recipe.first_table(X)
     classes, codes = read_labels(y, table.n_rows)
@@ -62,7 +64,7 @@ def evaluate(
 
 
 def _column(values: Any, n_rows: int) -> Cells:
-    if isinstance(values, str) or len(values) != n_rows:
+    if isinstance(values, str) or len(values) != n_rows or getattr(values, "ndim", 1) != 1:
         raise InputError(f"groups and times need one value for each of the {n_rows} rows.")
     return as_cells(
         values if library_of(values) or isinstance(values, np.ndarray) else as_array(values)

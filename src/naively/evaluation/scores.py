@@ -11,7 +11,7 @@ from naively.display.text import plain
 from naively.errors import InputError
 from naively.evaluation.crossval import Part, Scored
 from naively.evaluation.cutoffs import Goal, by_cutoff, pick_cutoff
-from naively.model.decision import Decision
+from naively.model.decision import Decision, likely_positive
 
 _KEPT_PROBABILITIES = 2_000_000
 _LEAST_PROBABILITY = 1e-15
@@ -52,6 +52,8 @@ class Evaluation:
     def finished(self) -> "Evaluation":
         if not self.confusion.any():
             raise InputError("There are no labelled rows to test on.")
+        if self._goal is not None or self.decision.threshold is not None:
+            self.decision.check_positive_is_clear(self.classes, self.support)
         return self
 
     @property
@@ -121,10 +123,10 @@ class Evaluation:
 
     @property
     def positive(self) -> int | None:
-        """The position of the class that cut-offs are about: as named, or the rarer of two."""
+        """The position of the class that cut-offs are about: as named, or the likely one of two."""
         if self.decision.positive is not None or self.decision.threshold is not None:
             return self.decision.positive_class(self.classes)
-        return int(self.support[1] <= self.support[0]) if len(self.classes) == 2 else None
+        return likely_positive(self.classes, self.support) if len(self.classes) == 2 else None
 
     @cached_property
     def cutoffs(self) -> list[dict[str, Any]]:

@@ -13,7 +13,7 @@ from naively.columns.cells import Cells
 from naively.columns.schema import Schema
 from naively.columns.table import FrameTable
 from naively.columns.values import to_level
-from naively.errors import InputError
+from naively.errors import CellError, InputError
 
 
 @dataclass(frozen=True)
@@ -82,6 +82,8 @@ class Split:
                 else model_selection.StratifiedGroupKFold
             )
             splitter = kind(self.folds, shuffle=True, **seeded)
+        if group_codes is not None and len(np.unique(group_codes)) < self.tested.stop:
+            raise InputError(f"There are too few groups to fill {self.tested.stop} folds.")
         if group_codes is not None and len(np.unique(group_codes)) > 20_000:
             return self.by_group(groups)
         try:
@@ -120,7 +122,12 @@ def _group_codes(groups: Cells) -> Ints:
 
 def as_times(cells: Cells) -> Floats:
     table = FrameTable(Schema(1, ("time",), ("date",)), {0: cells}, len(cells))
-    times = table.numbers(np.zeros(1, np.intp))[:, 0]
+    try:
+        times = table.numbers(np.zeros(1, np.intp))[:, 0]
+    except CellError as error:
+        raise InputError(
+            f"The time {error.value!r} is no number or date. See --date-format."
+        ) from None
     if not np.isfinite(times).all():
         raise InputError("The time column has a missing cell. Every row needs a time.")
     return times

@@ -8,6 +8,7 @@ from typing import Any, Self
 import numpy as np
 
 from naively.arrays import Array, Bools, Floats, Ints
+from naively.columns.distinct import number_values
 from naively.columns.table import Table
 from naively.columns.values import to_level
 from naively.display.explanation import describe_rows, rows_as_html
@@ -38,13 +39,14 @@ class Explanation:
     """
 
     def __init__(self, model: Model, table: Table, n_jobs: int | None = None) -> None:
-        self._scorer, self._terms, self._table = model.scorer(), list_terms(model, table), table
+        self._scorer, self._terms = model.scorer(), list_terms(model, table)
         self._decision, self.schema = model.settings.decision, model.schema
         self.classes: Array = model.classes
         self.prior: Floats = self._scorer.log_prior.copy()
         self.terms: list[str] = self._terms.names
         self.evidence: Floats = self._scorer.terms(table, self._terms.places, n_jobs)
         self.rows: Ints = np.arange(table.n_rows) + table.first_row
+        self._table = table.take(np.arange(table.n_rows))  # the caller may reuse its buffer
 
     def __len__(self) -> int:
         return len(self.evidence)
@@ -107,7 +109,7 @@ class Explanation:
         found: dict[str, Floats] = {}
         for place, parts, names in self[row].breakdowns():
             if term in (None, self.terms[place]):
-                for name, evidence in zip(names(parts.ids), parts.evidence, strict=True):
+                for name, evidence in zip(names[parts.ids], parts.evidence, strict=True):
                     found[name] = found.get(name, 0.0) + evidence
         return found
 
@@ -191,17 +193,26 @@ class Explanation:
         scores[np.arange(len(self)), chosen] = -np.inf
         return chosen, scores.argmax(axis=1)
 
-    def breakdowns(self) -> Iterator[tuple[int, Parts, Any]]:
-        """Yield each term that has parts: its place, the parts, and a function that names them."""
+    def breakdowns(self) -> Iterator[tuple[int, Parts, Array]]:
+        """Yield each term that has parts: its place, the parts, and the name of each id."""
         for (family, evidence), places in zip(self._scorer.parts, self._terms.places, strict=True):
-            if len(places) == 1 and (
-                parts := evidence.parts(family.query(self._table), len(self.classes))
-            ):
-                yield (
-                    int(places[0]),
-                    parts,
-                    lambda ids, family=family: family.part_names(ids, self.schema),
+            parts = (
+                evidence.parts(family.query(self._table), len(self.classes))
+                if len(places) == 1
+                else None
+            )
+            if parts is not None:
+                # A word near the start of a text has two tokens, which a reader sees as one.
+                distinct, index = np.unique(parts.ids, return_inverse=True)
+                ids, names = number_values(family.part_names(distinct, self.schema))
+                keys, index = np.unique(
+                    parts.rows * (len(names) + 1) + ids[index], return_inverse=True
                 )
+                joined = np.column_stack(
+                    [np.bincount(index, own, len(keys)) for own in parts.evidence.T]
+                )
+                rows, ids = np.divmod(keys, len(names) + 1)
+                yield int(places[0]), Parts(rows, ids, joined), np.array(names, object)
 
     @cached_property
     def _status(self) -> Ints:
@@ -235,7 +246,7 @@ class Explanation:
             terms[place]["words"] = ranked(
                 [
                     {"word": n, "evidence": e}
-                    for n, e in zip(names(parts.ids), parts.evidence, strict=True)
+                    for n, e in zip(names[parts.ids], parts.evidence, strict=True)
                 ]
             )
         return plain(

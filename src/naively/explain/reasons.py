@@ -57,9 +57,11 @@ def strongest_reasons(
         strength = np.full(len(everyone), np.nan)
         strength[rows] = np.exp(np.minimum(log_odds[rows, pick], 700.0))
         log_odds[rows, pick] = 0.0
-        names, values = _named(explanation, rows, places[rows, pick], parts_of[rows, pick], namers)
+        columns, values = _named(
+            explanation, rows, places[rows, pick], parts_of[rows, pick], namers
+        )
         fields += [
-            pl.Series(f"reason_{number}_column", names, pl.String),
+            pl.Series(f"reason_{number}_column", columns, pl.String),
             pl.Series(f"reason_{number}_value", values, pl.String),
             pl.Series(f"reason_{number}_strength", strength, nan_to_null=True),
         ]
@@ -74,8 +76,7 @@ def _named(
         here = places == place
         names[rows[here]] = explanation.terms[place]
         if place in namers:
-            ids, index = np.unique(parts[here], return_inverse=True)
-            values[rows[here]] = np.array(namers[place](ids), object)[index]
+            values[rows[here]] = namers[place][parts[here]]
         else:
             values[rows[here]] = [
                 cell or "missing" for cell in explanation.values(place, rows[here])

@@ -8,7 +8,7 @@ import os
 import shutil
 import sys
 import zlib
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from functools import cached_property
 from pathlib import Path
@@ -17,13 +17,12 @@ from typing import NamedTuple
 
 import polars as pl
 
-from naively.columns.values import ColumnType
 from naively.compute.threads import one_ahead
 from naively.errors import InputError, no_such_file, suggestion
 from naively.files.formats import open_format
 from naively.files.formats.base import Format, Spread
 from naively.files.options import ReadOptions, folded
-from naively.files.readings import Reading, infer_readings
+from naively.files.readings import Hints, Reading, infer_readings
 
 STANDARD_INPUT = "-"
 
@@ -76,18 +75,30 @@ class Dataset:
     def match(self, column: str) -> str | None:
         return match_names([column], self.columns).get(column)
 
-    def interpret(
-        self,
-        columns: Sequence[str],
-        known: Mapping[str, ColumnType],
-        markers: Mapping[str, list[str]],
-        categorical: Collection[str] = (),
-    ) -> None:
+    def interpret(self, columns: Sequence[str], hints: Hints) -> None:
         """Choose the columns of `Batch.values`, and settle what their text means."""
-        typed = all(file.typed for file in self.formats)
-        sample = [self.sample[name] for name in columns if name in known or not typed]
-        inferred = infer_readings(sample, self.options, known, markers, categorical)
+        typed, separators = (
+            all(file.typed for file in self.formats),
+            {file.separator for file in self.formats},
+        )
+        hints = hints._replace(forms={*hints.forms, *[","] * (";" in separators)})
+        wanted = [name for name in columns if name in hints.types or not typed]
+        chosen = set(wanted)  # a few rows of the other columns are enough
+        sample = [
+            c if c.name in chosen else c.head(200)
+            for c in self.sample
+            if c.name in chosen or "," in hints.forms
+        ]
+        inferred = infer_readings(sample, wanted, self.options, hints)
         self.readings = {name: inferred.get(name, Reading("string")) for name in columns}
+        for name, reading in (
+            self.readings.items() if len(separators) > 1 and not self.options.decimal else ()
+        ):
+            if reading.type == "number" and self.sample[name].alias("").str.contains(",").any():
+                raise InputError(
+                    f"The files differ in their separators, so the commas in {name!r} may too. "
+                    "Give --decimal, or save the files alike."
+                )
 
     @cached_property
     def sample_values(self) -> pl.DataFrame:

@@ -41,7 +41,7 @@ def save_model(saved: Saved, path: str | os.PathLike[str], private: bool = False
     content = {
         "schema": _fields(model.schema),
         "classes": model.classes,
-        "class_counts": model.counts.class_counts,
+        "class_totals": model.counts.totals,
         "likelihoods": [
             (part.kind, _fields(part)) for part in model.counts.compacted().likelihoods
         ],
@@ -89,7 +89,7 @@ def _read(file: BinaryIO, path: str | os.PathLike[str]) -> Saved:
         }
     content = {name: unpack(value, arrays) for name, value in header.items()}
     likelihoods = [FAMILIES[kind](**_restored(stored)) for kind, stored in content["likelihoods"]]
-    counts = Counts(content["class_counts"], likelihoods)
+    counts = Counts(content["class_totals"], likelihoods)
     settings = Settings(**_restored(content["settings"]))
     tuning = content["tuning"] and Tuning(**content["tuning"])
     model = Model(Schema(**content["schema"]), content["classes"], counts, settings, tuning)

@@ -11,6 +11,7 @@ from typing import IO, cast
 
 import polars as pl
 
+from naively.errors import InputError
 from naively.files.atomic import replacing
 
 _FORMULA = r"^\s*[=+\-@＝＋－＠]|^[\t\r]"
@@ -25,6 +26,8 @@ def write_frames(frames: Iterable[pl.DataFrame], path: Path | None) -> None:
         return
     name = path.name.lower()
     ending = Path(name.removesuffix(".gz")).suffix
+    if ending in (".xlsx", ".xls", ".ods"):
+        raise InputError("Workbooks are not written. Give a .csv name, which a spreadsheet opens.")
     with ExitStack() as stack:
         file: IO[bytes] = stack.enter_context(replacing(path))
         if name.endswith(".gz"):
@@ -46,7 +49,9 @@ def _write_csv(
             names = _defused(pl.Series(frame.columns), to_terminal)
             header = pl.DataFrame([names.to_list()], orient="row")
             file.write(header.write_csv(separator=separator, include_header=False).encode())
-        safe = pl.DataFrame([_defused(column, to_terminal) for column in frame])
+        safe = pl.DataFrame(
+            [_defused(column.alias(f"c{i}"), to_terminal) for i, column in enumerate(frame)]
+        )
         buffer = io.BytesIO()  # Python's own write keeps a full disk or a closed pipe an OSError
         safe.write_csv(buffer, separator=separator, include_header=False)
         file.write(buffer.getbuffer())
@@ -55,6 +60,15 @@ def _write_csv(
 
 def _defused(column: pl.Series, to_terminal: bool) -> pl.Series:
     """Put an apostrophe before text that a spreadsheet would run."""
+    if column.dtype.is_nested() or column.dtype in (
+        pl.Duration,
+        pl.Binary,
+    ):  # CSV has no such cells
+        column = pl.Series(
+            column.name,
+            [cell if cell is None else str(cell) for cell in column.to_list()],
+            pl.String,
+        )
     if column.dtype not in (pl.String, pl.Categorical, pl.Enum):
         return column
     column = column.cast(pl.String)

@@ -7,7 +7,7 @@ import polars as pl
 
 from naively.files.dataset import open_dataset
 from naively.files.options import ReadOptions
-from naively.files.readings import fully_typed
+from naively.files.readings import Hints, fully_typed
 
 
 def read_table(
@@ -26,7 +26,7 @@ def read_table(
     """
     options = ReadOptions(header, separator, encoding, decimal, date_format, sheet)
     with open_dataset([path] if isinstance(path, str | os.PathLike) else path, options) as dataset:
-        dataset.interpret(dataset.columns, {}, {})
+        dataset.interpret(dataset.columns, Hints())
         frame = pl.concat([batch.values for batch in dataset.batches()], how="vertical_relaxed")
     empty = [name for name in dataset.unnamed if not frame[name].count()]
     columns = [column for column in frame if column.name not in empty]

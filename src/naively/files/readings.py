@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import polars as pl
 
@@ -17,8 +18,20 @@ _GROUPED = {
     ",": r"^[+-]?([1-9]\d{0,2}([. ']\d{3})+(,\d+)?|\d*,\d+([eE][+-]?\d+)?)$",
 }
 _ISO = "ISO 8601"
-_DAY_FIRST, _MONTH_FIRST = ("%d/%m/%Y", "%d-%m-%Y"), ("%m/%d/%Y", "%m-%d-%Y")
-_DATES = (*_DAY_FIRST, *_MONTH_FIRST, "%Y/%m/%d", "%d.%m.%Y", "%d %B %Y", "%d-%B-%Y", "%B %d, %Y")
+_DAY_FIRST, _MONTH_FIRST = (
+    ("%d/%m/%Y", "%d-%m-%Y", "%d/%m/%y"),
+    ("%m/%d/%Y", "%m-%d-%Y", "%m/%d/%y"),
+)
+_DATES = (
+    *_DAY_FIRST,
+    *_MONTH_FIRST,
+    "%Y/%m/%d",
+    "%d.%m.%Y",
+    "%d %B %Y",
+    "%d-%B-%Y",
+    "%d-%B-%y",
+    "%B %d, %Y",
+)
 _TIMES = ("", " %H:%M:%S%.f", " %H:%M", " %I:%M %p", " %I:%M:%S %p")
 _ISO_TIMES = ("", " %H:%M:%S%.f", " %H:%M", " %H:%M:%S%.f%#z", " %H:%M%#z")
 
@@ -34,6 +47,9 @@ class Reading:
         """Give text its type. If a cell does not fit, all stay text, for the model to name it."""
         if column.dtype != pl.String or self.type == "string":
             return column
+        return self._converted(_anonymous(column)).alias(column.name)
+
+    def _converted(self, column: pl.Series) -> pl.Series:
         if self.type == "number" and self.form == ".":
             numbers = column.cast(pl.Float64, strict=False)
             if numbers.null_count() == column.null_count():
@@ -42,39 +58,35 @@ class Reading:
         values = _PARSERS[self.type](cells, self.form)
         if values.null_count() == cells.null_count():
             return values
-        return values.cast(pl.String).fill_null(cells).alias(column.name)
+        return values.cast(pl.String).fill_null(cells)
+
+
+class Hints(NamedTuple):
+    """What is known about the columns, besides their cells."""
+
+    types: Mapping[str, ColumnType] = {}  # that a model or the user has fixed
+    markers: Mapping[str, list[str]] = {}
+    categorical: Collection[str] = ()  # their numbers are codes, and stay as written
+    forms: Collection[str] = ()  # decimal marks and date formats that are likely here
 
 
 def infer_readings(
-    sample: list[pl.Series],
-    options: ReadOptions,
-    known: Mapping[str, ColumnType],
-    markers: Mapping[str, list[str]],
-    categorical: Collection[str],
+    sample: list[pl.Series], wanted: Collection[str], options: ReadOptions, hints: Hints
 ) -> dict[str, Reading]:
-    """Read each text column. `known` gives the types that a model has already fixed.
-
-    The `categorical` columns are numbers only if every cell is one.
-    """
+    """Read the wanted text columns. The others may still show which decimal mark is in use."""
     texts = {
-        column.name: _Spellings(column, markers.get(column.name, []))
-        for column in sample
-        if column.dtype == pl.String
+        c.name: _Spellings(c, hints.markers.get(c.name, [])) for c in sample if c.dtype == pl.String
     }
-    strings = [
-        name for name in categorical if name in texts and texts[name].numbers["."].has_nulls()
-    ]
-    known = {**dict.fromkeys(strings, "string"), **known}
     marks = {spellings.decimal_mark for spellings in texts.values()} - {None}
-    shared_mark = options.decimal or (marks.pop() if len(marks) == 1 else None)
-    return {name: texts[name].reading(options, known.get(name), shared_mark) for name in texts}
+    mark = options.decimal or (marks.pop() if len(marks) == 1 else None)
+    return {name: texts[name].reading(options, hints, mark) for name in wanted if name in texts}
 
 
 class _Spellings:
     """The distinct cells of one column, and the ways in which they can be read."""
 
     def __init__(self, column: pl.Series, markers: list[str]) -> None:
-        self.name = column.name
+        self.name, column = column.name, _anonymous(column)
         numbers = column.cast(pl.Float64, strict=False)
         # Most number columns are settled here, by one quick cast.
         self.clean = numbers.null_count() == column.null_count() < len(column)
@@ -93,27 +105,41 @@ class _Spellings:
         mostly = max(point, comma) > 0.9 * int(self.counts.sum())
         self.decimal_mark = None if point == comma or not mostly else "." if point > comma else ","
 
-    def reading(self, options: ReadOptions, known: ColumnType | None, mark: str | None) -> Reading:
+    def reading(self, options: ReadOptions, hints: Hints, mark: str | None) -> Reading:
+        known = hints.types.get(self.name)
         if known == "string":
             return Reading("string")
         is_truth = self.cells.str.to_lowercase().is_in(list(TRUTHS))
         if known == "boolean" or (known is None and len(self.cells) and is_truth.all()):
             return Reading("boolean")
-        if known in (None, "date") and (form := self._date_format(options, known == "date")):
+        if known in (None, "date") and (form := self._date_format(options, hints, known == "date")):
             return Reading("date", form)
         mark = options.decimal or self.decimal_mark or mark
-        if known is None and not self._are_numbers(self.numbers[mark or "."], options):
+        if known is None and (
+            self.name in hints.categorical
+            or not self._are_numbers(self.numbers[mark or "."], options)
+        ):
             return Reading("string")
-        if mark is None and self.cells.str.contains(_GROUPED["."]).any():
-            example = self.cells.filter(self.cells.str.contains(_GROUPED["."]))[0]
-            if "," in example:
-                raise InputError(
-                    f"In column {self.name!r}, the comma in {example!r} can mark decimals or "
-                    "thousands. Give the decimal mark: --decimal , or --decimal ."
-                )
+        if mark is None:
+            self._refuse_if_open("," in hints.forms)
+        if known is None and len(padded := self.cells.filter(self.cells.str.contains(r"^0\d+$"))):
+            options.note(
+                f"Column {self.name!r} is read as numbers, so {padded[0]!r} loses its leading 0."
+            )
         odd = self.raw.filter(self.raw.cast(pl.Float64, strict=False).is_null())
         plain = mark != "," and len(odd) <= 1 and _blank_gaps(odd.str.strip_chars()).is_null().all()
         return Reading("number", mark or ".", plain, odd[0] if plain and len(odd) else None)
+
+    def _refuse_if_open(self, comma_is_likely: bool) -> None:
+        """No cell has settled the decimal mark. 1.234 is taken as written, unless in doubt."""
+        pattern = r"\d[.,]\d{3}" if comma_is_likely else r"\d,\d{3}"
+        for example in self.cells.filter(
+            self.cells.str.contains(pattern) & self.numbers[","].is_not_null()
+        )[:1]:
+            raise InputError(
+                f"In column {self.name!r}, the mark in {example!r} can be for decimals or "
+                "thousands. Give the decimal mark: --decimal , or --decimal ."
+            )
 
     def _are_numbers(self, numbers: pl.Series, options: ReadOptions) -> bool:
         if self.cells.str.contains(r"^\d{17,}$").any():
@@ -133,10 +159,10 @@ class _Spellings:
             )
         return False
 
-    def _date_format(self, options: ReadOptions, certain: bool) -> str | None:
-        dated = self.cells.str.contains(r"^[\w ,./-]{0,20}\d{4}") & self.cells.str.contains(
-            "[ ./-]"
-        )
+    def _date_format(self, options: ReadOptions, hints: Hints, certain: bool) -> str | None:
+        dated = self.cells.str.contains(
+            r"^[\w ,./-]{0,20}\d{4}|^\d+[/-]\w+[/-]\d\d"
+        ) & self.cells.str.contains("[ ./-]")
         if self.clean or not (certain or options.date_format or dated.sum() > 0.9 * len(dated)):
             return _ISO if certain else None
         forms = (options.date_format, _ISO) if options.date_format else (_ISO, *_DATES)
@@ -148,12 +174,19 @@ class _Spellings:
             rival = _MONTH_FIRST[_DAY_FIRST.index(best)]
             first, second = (_parse_dates(self.cells, form) for form in (best, rival))
             if first.null_count() == second.null_count() and not first.equals(second):
+                if len(usual := {best, rival}.intersection(hints.forms)) == 1:
+                    return usual.pop()
                 raise InputError(
                     f"The dates in column {self.name!r}, such as {self.cells[0]!r}, can be "
                     f"day first or month first. Give --date-format {best} or --date-format {rival}"
                 )
             return best if first.null_count() <= second.null_count() else rival
         return best
+
+
+def _anonymous(column: pl.Series) -> pl.Series:
+    """Polars takes a name such as "*" or "^a$" for a pattern."""
+    return column.alias("cell")
 
 
 def _blank_gaps(cells: pl.Series) -> pl.Series:
@@ -199,12 +232,16 @@ _PARSERS = {"number": _parse_numbers, "date": _parse_dates, "boolean": _parse_tr
 
 def fully_typed(column: pl.Series, reading: Reading, options: ReadOptions) -> pl.Series:
     """Finish a whole column for a user: whole numbers become integers, and a slip is reported."""
+    return _fully_typed(_anonymous(column), column.name, reading, options).alias(column.name)
+
+
+def _fully_typed(column: pl.Series, name: str, reading: Reading, options: ReadOptions) -> pl.Series:
     if column.dtype == pl.String and reading.type != "string":
         cells = _blank_gaps(column.str.strip_chars())
         slips = cells.filter(_PARSERS[reading.type](cells, reading.form).is_null()).drop_nulls()
         example = f", such as {slips[0]!r}" if len(slips) else ""
         options.note(
-            f"Column {column.name!r} is left as text: not every cell is a {reading.type}{example}."
+            f"Column {name!r} is left as text: not every cell is a {reading.type}{example}."
         )
     if column.dtype == pl.String:
         column = column.str.strip_chars()

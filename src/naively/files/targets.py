@@ -21,6 +21,7 @@ from naively.columns.labels import (
     sorted_positions,
 )
 from naively.columns.values import NO_NUMBER, to_level
+from naively.errors import InputError
 from naively.files.options import ReadOptions, loosely
 from naively.model.model import Model
 
@@ -41,7 +42,7 @@ class LabelBook:
         for spelling, code in self._code_of_spelling.items():
             self._code_of_key.setdefault(self._key(spelling), code)
         self._spellings: list[Counter[str]] = [Counter() for _ in self.known]
-        self._booleans = False
+        self._booleans = self._are_numbers = False
 
     def __len__(self) -> int:
         return len(self._spellings)
@@ -49,11 +50,15 @@ class LabelBook:
     def preview(self, column: pl.Series) -> None:
         """Look at a sample: among numbers, NA is no label; and a measurement is refused early."""
         self._booleans = column.dtype == pl.Boolean
-        labels = column.cast(pl.String).drop_nulls().str.strip_chars()
+        if column.dtype.is_nested() or column.dtype in (pl.Duration, pl.Binary):
+            raise InputError(
+                f"The target {column.name!r} holds {column.dtype}, which cannot be a label."
+            )
+        labels = column.alias("").cast(pl.String).drop_nulls().str.strip_chars()
         gaps = labels.str.to_lowercase().is_in(list(NO_NUMBER))
         numbers = labels.filter(~gaps).cast(pl.Float64, strict=False)
         if len(numbers) and not numbers.has_nulls():
-            self.markers.update(labels.filter(gaps).unique())
+            self._are_numbers = True
             codes, values = as_cells(numbers).distinct()
             check_classes(values, codes)
 
@@ -117,13 +122,15 @@ class LabelBook:
         ):
             values = [float(name) for name in names]
             values = list(map(int, values)) if all(v.is_integer() for v in values) else values
+            values = values if len(set(values)) == len(names) else names  # 1.1 and 1.10, kept apart
         return [*self.known.tolist(), *values]
 
     def classes(self) -> tuple[Array, Ints]:
         """Return the sorted classes, and the class number of each."""
         values = self._labels()
         for label, seen in zip(values, self._spellings, strict=True):
-            if others := sorted(set(seen) - {to_level(label, "string")}):
+            others = sorted(set(seen) - {to_level(label, "string")})
+            if others and (len(seen) > 1 or isinstance(label, str)):
                 self._report(label, others)
         order = sorted_positions(values)
         dtype = self.known.dtype if len(values) == len(self.known) else np.dtype(object)
@@ -139,14 +146,15 @@ class LabelBook:
         return replace(layout, classes=classes, counts=counts, tuning=tuning)
 
     def _report(self, label: Any, spellings: list[str]) -> None:
-        if not all(map(_NUMBER.fullmatch, spellings)):
-            listed = ", ".join(map(repr, spellings))
-            self.options.note(
-                f"Read the label {listed} as {label!r}. --exact-labels keeps them apart."
-            )
+        listed = ", ".join(map(repr, spellings))
+        self.options.note(f"Read the label {listed} as {label!r}. --exact-labels keeps them apart.")
 
     def _code(self, spelling: str | None, count: int) -> int:
-        if spelling is None or spelling in self.markers:
+        if (
+            spelling is None
+            or spelling in self.markers
+            or (self._are_numbers and spelling.lower() in NO_NUMBER)
+        ):
             return SKIP
         if spelling not in self._code_of_spelling:
             code = self._code_of_key.setdefault(self._key(spelling), len(self))
@@ -158,7 +166,7 @@ class LabelBook:
         return code
 
     def _key(self, spelling: str) -> str:
-        if _NUMBER.fullmatch(spelling):
-            return repr(float(spelling))
-        key = spelling if self.options.exact_labels else loosely(spelling)
+        if self.options.exact_labels:
+            return spelling
+        key = loosely(spelling)
         return repr(float(key)) if _NUMBER.fullmatch(key) else key

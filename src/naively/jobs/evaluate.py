@@ -17,7 +17,7 @@ from naively.evaluation.cutoffs import Goal
 from naively.evaluation.scores import Evaluation
 from naively.evaluation.splits import Split, as_times
 from naively.files.dataset import Batch, Dataset
-from naively.files.readings import infer_readings
+from naively.files.readings import Hints, infer_readings
 from naively.files.targets import LabelBook
 from naively.jobs.answers import Answers, class_names, prediction_columns, side_by_side
 from naively.jobs.feed import Feed, feed_for_model, feed_for_training
@@ -55,7 +55,7 @@ class Trial:
         dataset = feed.dataset
         if protocol and protocol.time:
             self._time_reading = infer_readings(
-                [dataset.sample[protocol.time]], dataset.options, {}, {}, ()
+                [dataset.sample[protocol.time]], [protocol.time], dataset.options, Hints()
             ).get(protocol.time)
             self.protocol = replace(
                 protocol, split=protocol.split.in_time(self._times(dataset.sample[protocol.time]))
@@ -175,7 +175,7 @@ def cross_validation(dataset: Dataset, target: str, recipe: Recipe, protocol: Pr
 
 def trial_of_model(dataset: Dataset, target: str, model: Model, recipe: Recipe) -> Trial:
     book = label_book(dataset, target, recipe, model)
-    trial = Trial(feed_for_model(dataset, model), target, book, recipe, None)
+    trial = Trial(feed_for_model(dataset, model, target), target, book, recipe, None)
     if unknown := [label for label in trial.classes.tolist() if not model.has_classes([label])]:
         dataset.options.note(f"The model has no class {unknown[0]!r}, so such rows count as wrong.")
         given = dict(zip(model.classes.tolist(), model.priors().tolist(), strict=True))

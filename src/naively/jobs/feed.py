@@ -12,6 +12,7 @@ from naively.columns.schema import Schema
 from naively.columns.table import FrameTable, Table
 from naively.errors import CellError, InputError, suggestion
 from naively.files.dataset import Batch, Dataset, match_names
+from naively.files.readings import Hints
 from naively.model.model import Model
 from naively.training import Recipe
 
@@ -39,11 +40,11 @@ class Feed:
             raise
 
 
-def feed_for_model(dataset: Dataset, model: Model) -> Feed:
+def feed_for_model(dataset: Dataset, model: Model, target: str | None = None) -> Feed:
     """Find the columns that a model uses."""
     schema, used = model.schema, model.used.tolist()
     if schema.names is None or not dataset.options.header:
-        by_position = _by_position(dataset, schema)
+        by_position = _by_position(dataset, schema, target)
         columns = {position: by_position[position] for position in used}
     else:
         found = match_names([schema.names[position] for position in used], dataset.columns)
@@ -55,9 +56,11 @@ def feed_for_model(dataset: Dataset, model: Model) -> Feed:
                     f"The model uses column {name!r}, which {dataset.name} lacks.{hint}"
                 )
         columns = {position: found[schema.names[position]] for position in used}
+    if target in columns.values():
+        raise InputError(f"{target!r} cannot be the target: the model uses it as evidence.")
     known = {name: schema.type(position) for position, name in columns.items()}
     markers = {name: list(schema.missing.get(position, ())) for position, name in columns.items()}
-    dataset.interpret(list(known), known, markers)
+    dataset.interpret(list(known), Hints(known, markers, forms=schema.forms))
     return Feed(dataset, schema, columns)
 
 
@@ -69,15 +72,19 @@ def feed_for_training(dataset: Dataset, target: str, recipe: Recipe) -> tuple[Fe
         raise InputError(f"{target!r} is the target, so it has no kind and cannot be ignored.")
     left_out = dataset.unnamed - set(kinds) - {target}
     for name in sorted(left_out):
-        if dataset.sample[name].count() and not dataset.formats[0].typed:
-            dataset.options.note(f"Left out {name}, which has cells but no name in the header.")
+        if dataset.sample[name].count() and not dataset.formats[0].target:
+            dataset.options.note(f"Left out {name}, which is a saved index or has no name.")
+    for name in dataset.columns:
+        if dataset.sample[name].dtype.is_nested() and name != target and name not in kinds:
+            dataset.options.note(f"Left out {name!r}, which holds lists or objects.")
+            kinds[name] = "ignore"
     listed = [name for name in dataset.columns if name not in left_out]
     features = [name for name in listed if name != target]
     if not features:
         raise InputError(f"{dataset.name} has no column besides {target!r}. Check the --separator.")
     as_given = [name for name in features if kinds.get(name) in ("ignore", "text")]
     named = [name for name in features if kinds.get(name) == "categorical"]
-    dataset.interpret(features, dict.fromkeys(as_given, "string"), markers, named)
+    dataset.interpret(features, Hints(dict.fromkeys(as_given, "string"), markers, named))
     types = {
         name: reading.type
         for name, reading in dataset.readings.items()
@@ -86,16 +93,21 @@ def feed_for_training(dataset: Dataset, target: str, recipe: Recipe) -> tuple[Fe
     markers.pop(target, None)
     recipe = replace(recipe, kinds=kinds or None, missing_values=markers or None)
     schema = recipe.first_table(dataset.sample_values, types).schema
-    schema = replace(schema, target=(target, listed.index(target)))
-    return Feed(dataset, schema, dict(enumerate(features))), recipe
+    forms = tuple(sorted({reading.form for reading in dataset.readings.values()} - {""}))
+    schema = replace(schema, target=(target, listed.index(target)), forms=forms)
+    return Feed(
+        dataset,
+        schema,
+        {position: name for position, name in enumerate(features) if kinds.get(name) != "ignore"},
+    ), recipe
 
 
 def _respelled(dataset: Dataset, by_column: Mapping[str, Any] | None) -> dict[str, Any]:
     return {dataset.find(column): value for column, value in (by_column or {}).items()}
 
 
-def _by_position(dataset: Dataset, schema: Schema) -> list[str]:
-    columns = list(dataset.columns)
+def _by_position(dataset: Dataset, schema: Schema, target: str | None) -> list[str]:
+    columns = [name for name in dataset.columns if name != target]
     if schema.target and len(columns) == schema.width + 1:
         del columns[schema.target[1]]
     if len(columns) != schema.width:

@@ -73,7 +73,7 @@ def train_new(dataset: Dataset, target: str, recipe: Recipe, runner: Runner) -> 
             layout = layout_from(values, codes, chance.min() / chance[codes])
             model, unlabelled = _count(feed, target, book, layout, recipe, runner)
     named = book.named(model, layout)
-    named.settings.decision.check(named.classes)
+    named.settings.decision.check(named.classes, named.counts.class_counts)
     note_respellings(named, None, dataset.options)
     return Trained(named, recipe, unlabelled)
 
@@ -82,7 +82,7 @@ def train_like(
     dataset: Dataset, target: str, model: Model, recipe: Recipe, runner: Runner
 ) -> Trained:
     """Count the files under another model's layout."""
-    feed, book = feed_for_model(dataset, model), label_book(dataset, target, recipe, model)
+    feed, book = feed_for_model(dataset, model, target), label_book(dataset, target, recipe, model)
     with feed.naming_the_file():
         counted, unlabelled = _count(feed, target, book, model, recipe, runner)
     return Trained(book.named(counted, model), recipe, unlabelled)

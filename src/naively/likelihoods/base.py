@@ -11,6 +11,7 @@ import numpy as np
 
 from naively.arrays import Floats, Ints
 from naively.columns.schema import Schema
+from naively.columns.sparse import SparseTable
 from naively.columns.table import Table
 from naively.compute.jit import kernel
 from naively.errors import InputError
@@ -21,6 +22,7 @@ Options: TypeAlias = Mapping[int, tuple[Any, ...]]  # what follows a kind's name
 
 FINITE = sys.float_info.max
 COUNTABLE = 1e100  # a weighted sum of squares of such numbers stays finite
+_MOST_SPARSE_TERMS = 100
 NEVER_LEARNED = "Some of these rows were never learned: a count would go negative."
 
 
@@ -170,7 +172,9 @@ class Likelihood(ABC):
         return self.kind
 
     def terms(self, table: Table | None = None) -> list[tuple[int, ...]]:
-        """List the columns of each term."""
+        """List the columns of each term. A wide sparse block is one, to keep its evidence small."""
+        if isinstance(table, SparseTable) and len(self.columns) > _MOST_SPARSE_TERMS:
+            return [tuple(self.columns.tolist())]
         return [(position,) for position in self.columns.tolist()]
 
     def term_weights(self) -> Floats:
@@ -195,8 +199,11 @@ class Likelihood(ABC):
         """Return each cell's `Status`, as (rows, columns)."""
         return np.isnan(table.numbers(self.columns)).astype(np.int8)
 
-    def usual_shares(self, class_counts: Floats) -> Floats:
-        """Return the share of each `Status` to expect in rows like those counted, by column."""
+    def usual_shares(self, class_counts: Floats, single: float) -> Floats:
+        """Return the share of each `Status` to expect in rows like those counted, by column.
+
+        A value with less weight than `single` was seen only once.
+        """
         shares = np.zeros((len(Status), len(self.columns)))
         shares[Status.MISSING] = self.missing(class_counts).sum(axis=0) / class_counts.sum()
         return shares

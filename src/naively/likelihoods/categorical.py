@@ -92,22 +92,23 @@ class Categorical(Tallies):
             k: v[:, order] for k, v in table.items()
         }
 
-    def usual_shares(self, class_counts: Floats) -> Floats:
-        shares = super().usual_shares(class_counts)
+    def usual_shares(self, class_counts: Floats, single: float) -> Floats:
+        shares = super().usual_shares(class_counts, single)
         for term in self.named:  # Good and Turing: new categories come as often as single ones did
             totals = self.counts(term).sum(axis=0)
-            shares[Status.UNSEEN, term] = totals[totals <= 1].sum() / class_counts.sum()
+            shares[Status.UNSEEN, term] = totals[totals < single].sum() / class_counts.sum()
         return shares
 
     def compacted(self) -> Self:
-        kept = np.ones(self.shape, np.bool_)
-        levels = list(self.levels)
+        """Sort the categories: in order of arrival, the first ones would be a training row."""
+        slots, levels = np.split(np.arange(self.starts[-1]), self.starts[1:-1]), list(self.levels)
         for term in self.named:
-            seen = self.counts(term).sum(axis=0) > 0
-            seen[: self.kept_levels(term)] = True
-            kept[self.starts[term] + FIRST : self.starts[term + 1]] = seen
-            levels[term] = numbered(compress(levels[term], seen))
-        return replace(self, levels=levels, stats=np.ascontiguousarray(self.stats[:, kept]))
+            fixed, seen = self.kept_levels(term), (self.counts(term).sum(axis=0) > 0).tolist()
+            names = list(levels[term])
+            names = names[:fixed] + sorted(compress(names[fixed:], seen[fixed:]))
+            slots[term] = slots[term][[UNSEEN, MISSING, *map(levels[term].__getitem__, names)]]
+            levels[term] = numbered(names)
+        return replace(self, levels=levels, stats=self.stats.take(np.concatenate(slots), axis=1))
 
     def is_sound(self) -> bool:
         return (

@@ -96,8 +96,8 @@ class Gaussian(Likelihood):
         outside = (block < low) | (block > high)
         return np.where(outside, Status.OUT_OF_RANGE, np.isnan(block)).astype(np.int8)
 
-    def usual_shares(self, class_counts: Floats) -> Floats:
-        shares = super().usual_shares(class_counts)
+    def usual_shares(self, class_counts: Floats, single: float) -> Floats:
+        shares = super().usual_shares(class_counts, single)
         shares[Status.OUT_OF_RANGE] = _USUAL_REACH**-2  # Chebyshev's bound, for any distribution
         return shares
 

@@ -49,8 +49,8 @@ class Gridded(Tallies):
     def status(self, table: Table) -> Ints:
         return range_status(table.numbers(self.columns), self.edges, self.tails)
 
-    def usual_shares(self, class_counts: Floats) -> Floats:
-        shares = super().usual_shares(class_counts)
+    def usual_shares(self, class_counts: Floats, single: float) -> Floats:
+        shares = super().usual_shares(class_counts, single)
         shares[Status.OUT_OF_RANGE] = outer_shares(self, np.arange(len(self.columns)), class_counts)
         return shares
 

@@ -5,7 +5,7 @@ from typing import Self
 
 import numpy as np
 
-from naively.arrays import Floats, Ints
+from naively.arrays import Bools, Floats, Ints
 from naively.columns.quantiles import equal_frequency_edges, weigh_column
 from naively.columns.table import Table
 from naively.likelihoods.base import COUNTABLE, Options
@@ -37,8 +37,9 @@ class KernelDensity(Gridded):
         bounds = np.concatenate([[edges[0] - below], edges, [edges[-1] + above]])
         centres = (bounds[:-1] + bounds[1:]) / 2
         everyone = counts.sum(axis=0) if counts.any() else np.ones(len(centres))
-        counts = np.where(counts.any(axis=1, keepdims=True), counts, everyone)
-        widths = _kernel_widths(counts, centres, np.diff(bounds))
+        has_cells = counts.sum(axis=1) > 0
+        counts = np.where(has_cells[:, None], counts, everyone)
+        widths = _kernel_widths(counts, has_cells, centres, np.diff(bounds))
         masses = [_smooth(row, centres, edges, h) for row, h in zip(counts, widths, strict=True)]
         return np.log(np.maximum(masses, _LEAST_MASS)), None
 
@@ -51,12 +52,14 @@ def _grid(values: Floats, mass: Floats) -> Floats:
     return np.union1d(even, np.clip(quantiles, low, high))
 
 
-def _kernel_widths(counts: Floats, centres: Floats, bin_widths: Floats) -> Floats:
+def _kernel_widths(counts: Floats, has_cells: Bools, centres: Floats, bin_widths: Floats) -> Floats:
     rows = counts.sum(axis=1)
     shares = counts / rows[:, None]
     variance = (shares * (centres - (shares @ centres)[:, None]) ** 2).sum(axis=1)
     spread_out = np.count_nonzero(counts, axis=1) > 1
-    variance = np.where(spread_out, variance, variance @ rows / rows.sum())
+    variance = np.where(
+        spread_out, variance, variance @ (rows * has_cells) / (rows @ has_cells or 1.0)
+    )
     scott = np.sqrt(variance) * np.maximum(rows, 1.0) ** -0.2
     return np.maximum(scott, shares @ bin_widths)
 

@@ -115,9 +115,7 @@ class Text(Likelihood):
             merit = lift * np.sqrt(own[found])
             best = found[np.argsort(-merit, kind="stable")[: 8 * _TELLING_WORDS]]
             spelled = (
-                self.vocabulary.word(t).lstrip("^")
-                for t in best
-                if merit[np.searchsorted(found, t)] > 0
+                self.vocabulary.word(t) for t in best if merit[np.searchsorted(found, t)] > 0
             )
             words.append(
                 list(
@@ -139,9 +137,9 @@ class Text(Likelihood):
         status = np.where(np.diff(bounds) == 0, Status.MISSING, unseen * Status.UNSEEN)
         return status.astype(np.int8)[:, None]
 
-    def usual_shares(self, class_counts: Floats) -> Floats:
-        shares, totals = super().usual_shares(class_counts), self.counts.sum(axis=0)
-        shares[Status.UNSEEN] = (totals[totals <= 1].sum() / max(totals.sum(), 1e-300)) ** 2
+    def usual_shares(self, class_counts: Floats, single: float) -> Floats:
+        shares, totals = super().usual_shares(class_counts, single), self.counts.sum(axis=0)
+        shares[Status.UNSEEN] = (totals[totals < single].sum() / max(totals.sum(), 1e-300)) ** 2
         return shares
 
     def blank(self, n_classes: int) -> Self:
@@ -168,7 +166,8 @@ class Text(Likelihood):
 
     def compacted(self) -> Self:
         used = np.flatnonzero(self.counts.any(axis=0))
-        return self if len(used) == len(self.vocabulary) else self._only(used)
+        # In order of arrival, the tokens would spell out the first texts.
+        return self._only(used[np.argsort(self.vocabulary.hashes[used])])
 
     def is_sound(self) -> bool:
         return len(self.columns) == 1 and super().is_sound()

@@ -230,8 +230,8 @@ class Tuned(Categorical):
             status[:, self.binned] = grid.range_status(block, self.edges, self.tails)
         return status
 
-    def usual_shares(self, class_counts: Floats) -> Floats:
-        shares = super().usual_shares(class_counts)
+    def usual_shares(self, class_counts: Floats, single: float) -> Floats:
+        shares = super().usual_shares(class_counts, single)
         shares[Status.UNSEEN, self.binned] = 0.0
         # Later rows may have left the range of the tuning sample; they swell the outer bins.
         swell = grid.outer_shares(self, self.binned, class_counts) - self.outer

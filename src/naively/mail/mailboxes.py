@@ -5,16 +5,16 @@ import os
 import re
 from collections.abc import Iterable, Iterator
 from itertools import pairwise
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
-from naively.errors import no_such_file
+from naively.errors import InputError, no_such_file
 from naively.mail.reader import MAX_RAW_BYTES
 
-# "From " starts a message if a blank line is above it or a time is on it, and a header follows.
-_SEPARATOR = re.compile(
-    rb"\nFrom (?:(?<=\n\nFrom )|(?<=\n\r\nFrom )|(?=[^\n]{0,300}\d\d:\d\d))"
-    rb"[^\n]{0,400}\n(?=[!-9;-~]{1,80}:)"
-)
+# "From " starts a message if a header follows, and if it has a time like the first such line.
+_DATED = re.compile(rb"From [^\n]{0,300}\d\d:\d\d")
+_REST = rb"[^\n]{0,400}\n(?=[!-9;-~]{1,80}:)"
+_DATED_SEPARATOR = re.compile(rb"\n" + _DATED.pattern + _REST)
+_BARE_SEPARATOR = re.compile(rb"\nFrom (?:(?<=\n\nFrom )|(?<=\n\r\nFrom ))" + _REST)
 
 
 class Message(NamedTuple):
@@ -33,7 +33,7 @@ def messages_at(path: str) -> Iterator[Message]:
         yield from _messages_in(path, may_be_mbox=True)
         return
     for folder, subfolders, names in os.walk(path):
-        if {"cur", "new"} & set(subfolders):  # a Maildir: beside these lie its indexes and drafts
+        if {"cur", "new"} <= set(subfolders):  # a Maildir: beside these lie its indexes and drafts
             subfolders[:], names = set(subfolders) - {"tmp"}, []
         subfolders[:] = sorted(name for name in subfolders if not name.startswith("."))
         may_be_mbox = os.path.basename(folder) not in ("cur", "new")
@@ -46,11 +46,15 @@ def _messages_in(path: str, may_be_mbox: bool) -> Iterator[Message]:
     with open(path, "rb") as file:
         size = os.fstat(file.fileno()).st_size
         raw = file.read(min(size, MAX_RAW_BYTES) if size else -1)  # a pipe has no size
-        if not (may_be_mbox and raw.startswith(b"From ")) or path.lower().endswith(".eml"):
+        box: Any = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) if size > len(raw) else raw
+        if raw.startswith(b"\x1f\x8b") and path.endswith(".gz"):
+            raise InputError(f"{path} is compressed. Unpack it first.")
+        first = len(raw) - len(raw.lstrip(b"\r\n"))
+        if not (may_be_mbox and raw.startswith(b"From ", first)) or path.lower().endswith(".eml"):
             yield Message(path, raw)
             return
-        box = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) if size > len(raw) else raw
-        cuts = [0, *(found.start() + 1 for found in _SEPARATOR.finditer(box)), len(box)]
+        separator = _DATED_SEPARATOR if _DATED.match(raw, first) else _BARE_SEPARATOR
+        cuts = [first, *(found.start() + 1 for found in separator.finditer(box, first)), len(box)]
         for number, (start, stop) in enumerate(pairwise(cuts), 1):
             source = f"{path}:{number}" if len(cuts) > 2 else path
             yield Message(source, box[start : min(stop, start + MAX_RAW_BYTES)])

@@ -39,7 +39,7 @@ class SpamFilter:
     def __init__(self, path: str | os.PathLike[str] | None = None) -> None:
         """Open the filter at `path`, or start an empty one."""
         if path is None:
-            counts = Counts(np.zeros(0), [MailText(np.zeros(1, np.intp))]).blank(len(CLASSES))
+            counts = Counts.empty([MailText(np.zeros(1, np.intp))]).blank(len(CLASSES))
             self.model = Model(_SCHEMA, np.array(CLASSES), counts, Settings(uses_priors=False))
             self._record = np.empty((0, DIGEST_BYTES + 1), np.uint8)  # digests, each with its class
             return

@@ -23,30 +23,46 @@ _FEW_BYTES = 1 << 16
 
 @dataclass(eq=False, slots=True)
 class Counts:
-    class_counts: Floats
+    totals: Floats  # (classes, 2): the weight of each class's rows, and their number
     likelihoods: list[Likelihood]
+
+    @classmethod
+    def empty(cls, likelihoods: list[Likelihood]) -> "Counts":
+        """Return a layout with no classes."""
+        return cls(np.zeros((0, 2)), likelihoods)
+
+    @property
+    def class_counts(self) -> Floats:
+        return self.totals[:, 0]
+
+    @property
+    def n_rows(self) -> float:
+        return max(float(self.totals[:, 1].sum()), 1.0)
 
     @property
     def nbytes(self) -> int:
         return sum(part.stats.nbytes for part in self.likelihoods if not part.in_order)
 
     def blank(self, n_classes: int) -> "Counts":
-        return Counts(np.zeros(n_classes), [part.blank(n_classes) for part in self.likelihoods])
+        return Counts(
+            np.zeros((n_classes, 2)), [part.blank(n_classes) for part in self.likelihoods]
+        )
 
     def plus(self, other: "Counts") -> "Counts":
         pairs = zip(self.likelihoods, other.likelihoods, strict=True)
-        return Counts(self.class_counts + other.class_counts, [a.plus(b) for a, b in pairs])
+        return Counts(self.totals + other.totals, [a.plus(b) for a, b in pairs])
 
     def minus(self, other: "Counts") -> "Counts":
-        class_counts = reduced(self.class_counts, other.class_counts)
+        totals = np.maximum(self.totals - other.totals, 0.0)  # one row may stand for several
+        totals[:, 0] = reduced(self.class_counts, other.class_counts)
         pairs = zip(self.likelihoods, other.likelihoods, strict=True)
-        rest = Counts(class_counts, [a.minus(b) for a, b in pairs]).compacted()
+        rest = Counts(totals, [a.minus(b) for a, b in pairs]).compacted()
         for likelihood in rest.likelihoods:
-            likelihood.check_totals(class_counts)
+            likelihood.check_totals(rest.class_counts)
         return rest
 
     def compacted(self) -> "Counts":
-        return Counts(self.class_counts, [part.compacted() for part in self.likelihoods])
+        return Counts(self.totals, [part.compacted() for part in self.likelihoods])
 
     def selected(self, classes: Ints) -> "Counts":
         """Return a copy with these classes, in this order. `SKIP` adds an empty class."""
@@ -58,7 +74,7 @@ class Counts:
             return picked
 
         likelihoods = [part.holding(pick(part.stats)) for part in self.likelihoods]
-        return Counts(pick(self.class_counts), likelihoods)
+        return Counts(pick(self.totals), likelihoods)
 
     def of(
         self, table: Table, labels: Ints, weights: Floats, n_classes: int, n_jobs: int | None
@@ -85,7 +101,7 @@ class Counts:
                 _count_in_order(likelihood, table, labels, weights, n_jobs)
             else:
                 likelihood.count(block, labels, weights)
-        _count_classes(labels, weights, self.class_counts)
+        _count_classes(labels, weights, self.totals)
 
     def _add_many(
         self,
@@ -100,7 +116,7 @@ class Counts:
         Blank statistics that no one else holds are `is_spare`, and are counted into directly.
         """
         places = [place for place, part in enumerate(self.likelihoods) if not part.in_order]
-        known = Counts(self.class_counts, [self.likelihoods[place] for place in places])
+        known = Counts(self.totals, [self.likelihoods[place] for place in places])
         if is_spare:
             known = known._filled(table, labels, weights, n_jobs)
         else:
@@ -111,7 +127,7 @@ class Counts:
                 _count_in_order(likelihood, table, labels, weights, n_jobs)
         for place, likelihood in zip(places, known.likelihoods, strict=True):
             self.likelihoods[place] = likelihood
-        self.class_counts = known.class_counts
+        self.totals = known.totals
 
     def _filled(self, table: Table, labels: Ints, weights: Floats, n_jobs: int | None) -> "Counts":
         """Count into these blank statistics, or into a copy for each part of the rows."""
@@ -125,7 +141,7 @@ class Counts:
         if can_share and parts < 4 <= chunks:  # each thread takes its own classes instead
             groups = _split_by_class(labels, n_classes, thread_count(n_jobs))
             spread(lambda own: self._add_span(table, own, weights, (0, len(own))), groups, n_jobs)
-            _count_classes(labels, weights, self.class_counts)
+            _count_classes(labels, weights, self.totals)
             return self
 
         parts = 1 << max(0, parts.bit_length() - 1)  # a power of two divides among most threads
@@ -135,7 +151,7 @@ class Counts:
 
         def count_part(job: tuple[Counts, tuple[int, int]]) -> Counts:
             counts, rows = job[0], slice(*job[1])
-            _count_classes(labels[rows], weights[rows], counts.class_counts)
+            _count_classes(labels[rows], weights[rows], counts.totals)
             return counts._add_span(table, labels, weights, job[1])
 
         return reduce(Counts.plus, spread(count_part, jobs, n_jobs))
@@ -169,8 +185,9 @@ def _without_weightless(labels: Ints, weights: Floats) -> Ints:
 
 def _split_by_class(labels: Ints, n_classes: int, n_groups: int) -> list[Ints]:
     """Return copies of `labels` that each keep a run of classes with about as many rows."""
-    rows = np.zeros(n_classes)
-    _count_classes(labels[:: len(labels) // 10_000 + 1].copy(), np.empty(0), rows)
+    totals = np.zeros((n_classes, 2))
+    _count_classes(labels[:: len(labels) // 10_000 + 1].copy(), np.empty(0), totals)
+    rows = totals[:, 1]
     group = ((np.cumsum(rows) - rows / 2) * n_groups / (rows.sum() + 1)).astype(np.intp)
     bounds = [*np.flatnonzero(np.diff(group, prepend=-1)).tolist(), n_classes]
     return [
@@ -179,7 +196,9 @@ def _split_by_class(labels: Ints, n_classes: int, n_groups: int) -> list[Ints]:
 
 
 @kernel
-def _count_classes(labels: Ints, weights: Floats, class_counts: Floats) -> None:
+def _count_classes(labels: Ints, weights: Floats, totals: Floats) -> None:
     for i in range(len(labels)):
         weight = weights[i] if len(weights) else 1.0
-        class_counts[np.uintp(max(labels[i], 0))] += weight * (labels[i] >= 0)
+        c, counted = np.uintp(max(labels[i], 0)), labels[i] >= 0
+        totals[c, 0] += weight * counted
+        totals[c, 1] += counted

@@ -11,6 +11,8 @@ from naively.arrays import Array, Floats, Ints
 from naively.columns.values import to_level
 from naively.errors import InputError, suggestion
 
+_AFFIRMATIVE = ("1", "t", "true", "y", "yes", "pos", "positive", "spam")
+
 
 @dataclass(frozen=True)
 class Decision:
@@ -33,11 +35,27 @@ class Decision:
     def is_plain(self) -> bool:
         return self.costs is None and self.threshold is None and self.tie_seed is None
 
-    def check(self, classes: Array) -> None:
-        """Refuse a rule that does not fit the classes."""
+    @property
+    def names_classes(self) -> bool:
+        return any(rule is not None for rule in (self.costs, self.threshold, self.positive))
+
+    def check(self, classes: Array, class_counts: Floats | None = None) -> None:
+        """Refuse a rule that does not fit the classes, or that leaves the positive one in doubt."""
         self.cost_matrix(classes)
         if self.threshold is not None or self.positive is not None:
             self.positive_class(classes)
+        if self.threshold is not None and class_counts is not None:
+            self.check_positive_is_clear(classes, class_counts)
+
+    def check_positive_is_clear(self, classes: Array, class_counts: Floats) -> None:
+        """A cut-off must not be picked for one class and applied to the other."""
+        if self.positive is None and self.positive_class(classes) != likely_positive(
+            classes, class_counts
+        ):
+            first, second = classes.tolist()
+            raise InputError(
+                f"Name the positive class (--positive): is it {first!r} or {second!r}?"
+            )
 
     def positive_class(self, classes: Array) -> int:
         if self.positive is not None:
@@ -82,6 +100,13 @@ class Decision:
         best = merits.max(axis=1, keepdims=True)
         draws = np.random.default_rng(self.tie_seed).random(merits.shape)
         return np.where(merits >= best - 1e-12 * np.abs(best), draws, -1.0).argmax(axis=1)
+
+
+def likely_positive(classes: Array, class_counts: Floats) -> int:
+    """Of two classes, pick the second if they are numbers or no and yes, and else the rarer."""
+    second = classes.tolist()[1]
+    conventional = not isinstance(second, str) or second.lower() in _AFFIRMATIVE
+    return int(conventional or class_counts[1] <= class_counts[0])
 
 
 def find_class(label: Any, classes: Array) -> int:

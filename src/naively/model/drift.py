@@ -12,6 +12,7 @@ from naively.model.model import Model
 
 FEWEST_ROWS = 5
 _SAMPLE_CELLS = 40_000
+_SINGLE = 1.5  # mean weights: a value with less was most likely seen once
 _LEAST_RISE = 0.05
 _SURPRISE = 12.0  # a log likelihood ratio that chance gives about once in a million tries
 _WORDS = {
@@ -23,17 +24,17 @@ _WORDS = {
 
 def changes(model: Model, table: Table) -> list[str]:
     """Describe each column with clearly more missing, unseen or out-of-range cells."""
-    if table.n_rows < FEWEST_ROWS or isinstance(table, SparseTable):
+    if isinstance(table, SparseTable):
         return []
     most = min(2000, max(200, _SAMPLE_CELLS // max(1, len(model.used))))
     if table.n_rows > most:
         table = table.take(some_rows(table.n_rows, most))
-    class_counts = model.counts.class_counts
+    class_counts, trained = model.counts.class_counts, model.counts.n_rows
     if "usual shares" not in model.cache:
+        single = _SINGLE * class_counts.sum() / trained
         model.cache["usual shares"] = [
-            f.usual_shares(class_counts) for f in model.counts.likelihoods
+            f.usual_shares(class_counts, single) for f in model.counts.likelihoods
         ]
-    trained = max(class_counts.sum() * (model.tuning.scale if model.tuning else 1.0), 1.0)
     found = []
     for family, usual in zip(model.counts.likelihoods, model.cache["usual shares"], strict=True):
         status = family.status(table)

@@ -163,14 +163,11 @@ class Model:
         return all(map(self._class_codes.__contains__, labels))
 
     def without_emptied(self, had_rows: Bools) -> "Model":
-        """Drop the classes that have lost their last row, unless priors are listed for them."""
+        """Drop the classes that have lost their last row, unless a setting refers to them."""
         has_rows = self.counts.class_counts > 0
         kept = np.flatnonzero(has_rows | ~had_rows)
-        if (
-            len(kept) == len(has_rows)
-            or not has_rows.any()
-            or isinstance(self.settings.priors, list)
-        ):
+        needed = isinstance(self.settings.priors, list) or self.settings.decision.names_classes
+        if len(kept) == len(has_rows) or not has_rows.any() or needed:
             return self
         return replace(self, classes=self.classes[kept], counts=self.counts.selected(kept))
 

@@ -32,6 +32,14 @@ def checked_priors(priors: Any, must_sum_to_one: bool = True) -> Any:
     """Check the priors as far as that needs no classes, and return a private copy."""
     if priors is None or (isinstance(priors, str) and priors == UNIFORM):
         return priors
+    if hasattr(
+        priors, "to_dict"
+    ):  # a pandas Series is in the order of its index, not of the classes
+        priors = (
+            priors.to_dict()
+            if not priors.index.equals(type(priors)(priors.to_numpy()).index)
+            else priors
+        )
     try:
         values = np.array(list(priors.values()) if isinstance(priors, Mapping) else priors, float)
     except (TypeError, ValueError):

@@ -11,7 +11,7 @@ from naively.compute.lanes import class_last
 from naively.compute.threads import spans, spread
 from naively.likelihoods.base import Likelihood
 from naively.likelihoods.context import Context
-from naively.likelihoods.evidence import blank_scores
+from naively.likelihoods.evidence import Evidence, blank_scores
 from naively.likelihoods.strips import STRIP
 
 _MOST_PARTS = 16
@@ -68,10 +68,11 @@ class Scorer:
             vetoes = np.zeros_like(out[rows]) if self.has_vetoes else out[rows]
             for (family, evidence), own in zip(self.parts, places, strict=True):
                 block = family.query(chunk)
-                if not evidence.explain(block, own, out[rows]):
+                explainer = type(evidence) if len(own) >= len(family.columns) else Evidence
+                if not explainer.explain(evidence, block, own, out[rows]):
                     family.refuse(chunk)
                 if evidence.vetoes:
-                    evidence.vetoes.explain(block, own, vetoes)
+                    explainer.explain(evidence.vetoes, block, own, vetoes)
             if self.has_vetoes:  # a class is out at each term that vetoes it more than a survivor
                 ruled_out = self._ruled_out(vetoes.sum(axis=1))
                 survivor = vetoes[np.arange(len(vetoes)), :, ruled_out.argmin(axis=1)]

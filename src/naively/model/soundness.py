@@ -15,21 +15,24 @@ from naively.model.priors import checked_priors
 
 def check_sound(model: Model) -> None:
     """Raise ValueError, or whatever a value of the wrong type raises."""
-    n_classes, class_counts = len(model.classes), model.counts.class_counts
+    n_classes, totals = len(model.classes), model.counts.totals
     _require(_schema_is_sound(model.schema), "the columns")
     _require(model.classes.ndim == 1 and len(set(model.classes)) == n_classes > 0, "the classes")
-    _require(_are_finite(class_counts) and class_counts.shape == (n_classes,), "the class counts")
-    _require(class_counts.min() >= 0, "the class counts")
+    _require(_are_finite(totals) and totals.shape == (n_classes, 2), "the class counts")
+    _require(totals.min() >= 0, "the class counts")
     for likelihood in model.counts.likelihoods:
         _require(_likelihood_is_sound(likelihood, model), f"the {likelihood.kind} statistics")
     _require(_smoothing_is_sound(model.settings.smoothing, model.schema.width), "the smoothing")
     checked_priors(model.settings.priors, must_sum_to_one=False)
     if (tuning := model.tuning) is not None:
         _require(
-            _are_finite(tuning.offsets) and tuning.offsets.shape == (len(tuning.classes),),
+            _are_finite(tuning.offsets) and tuning.offsets.shape == tuning.classes.shape,
             "the offsets",
         )
-        _require(len(tuning.classes) > 0 and 0 < tuning.scale < np.inf, "the offsets")
+        _require(
+            tuning.classes.ndim == 1 and len(tuning.classes) > 0 and 0 < tuning.scale < np.inf,
+            "the offsets",
+        )
         for part in model.counts.likelihoods:
             fits = part.weights.shape == part.weights_shape(len(tuning.classes))
             _require(

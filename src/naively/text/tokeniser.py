@@ -53,7 +53,7 @@ class Tokens(NamedTuple):
     buffer: Ints
 
     def spell(self, positions: Ints) -> tuple[Ints, Ints, Ints]:
-        """Spell some tokens, as `Vocabulary.add` asks: `free`, `^how many`, `subject:free`."""
+        """Spell some tokens, as `Vocabulary.add` asks: `free`, `how many`, `subject:free`."""
         return _spell(self.buffer, self.spans, self.origins[positions])
 
     def of_texts(self, kept: Bools) -> "Tokens":
@@ -204,9 +204,6 @@ def _spell(buffer: Ints, spans: Ints, origins: Ints) -> tuple[Ints, Ints, Ints]:
     n = 0
     for token, kind in enumerate(kinds):
         begin, last = n, origins[token] // N_KINDS
-        if kind in (OPENING_WORD, OPENING_PAIR):
-            letters[n] = ord("^")
-            n += 1
         name = spans[last, 2]
         if name >= 0:
             for byte in buffer[name : name + MAX_WORD_BYTES]:

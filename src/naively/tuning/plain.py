@@ -45,7 +45,7 @@ def add_views(
     design = np.zeros((views, n_classes, len(scored)))
     fold_of = np.zeros(table.n_rows, np.intp)
     fold_of[counted.source] = np.arange(len(counted)) % _FOLDS
-    distinct, unweighted = table.take(counted.source), Counts(np.zeros(0), [family])
+    distinct, unweighted = table.take(counted.source), Counts.empty([family])
     for fold in range(_FOLDS):
         weights = np.maximum(counted.weights - counted.own * (fold_of[counted.source] == fold), 0.0)
         counts = unweighted.of(distinct, counted.labels, weights / scale, n_classes, 1)

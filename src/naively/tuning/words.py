@@ -54,7 +54,7 @@ def add_views(
     """Add leave-one-out evidence to the fit. The result gives the weighted family afterwards."""
     n_classes, scored = len(fit.log_prior), fit.rows
     distinct = table.take(counted.source)
-    counts = Counts(np.zeros(0), [family]).of(
+    counts = Counts.empty([family]).of(
         distinct, counted.labels, counted.weights, n_classes, choices.n_jobs
     )
     trained = counts.likelihoods[0]

@@ -12,6 +12,7 @@ from naively.files.formats.base import Loaded
 from naively.files.options import ReadOptions
 from naively.files.streams import read_text
 
+_QUOTED_OR_COMMENT = re.compile(r"""('(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*")|\s%.*""")
 _ATTRIBUTE = re.compile(r"""@attribute\s+('[^']*'|"[^"]*"|[^\s{]+)\s*(.)""", re.IGNORECASE)
 
 
@@ -38,6 +39,7 @@ def read_arff(path: Path, name: str, options: ReadOptions) -> Loaded:
 
 
 def _cells(line: str) -> list[str]:
+    line = _QUOTED_OR_COMMENT.sub(lambda found: found[1] or "", line) if "%" in line else line
     quote = re.search("""(?:^|,)\\s*(['"])""", line)
     dialect = {"quotechar": quote[1] if quote else "'", "escapechar": "\\"}
     return next(csv.reader([line], skipinitialspace=True, **dialect))  # type: ignore[arg-type]

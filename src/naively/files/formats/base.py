@@ -17,6 +17,7 @@ class Format(ABC):
     unnamed: frozenset[str] = frozenset()  # columns whose header cell is empty
     target: str | None = None  # the label column, if the format has one
     kinds: ClassVar[dict[str, str]] = {}  # those that the format itself implies
+    separator = ""
     typed = False  # whether the file says which columns are strings
     is_last = True  # false in a part that others follow
     done = 0.0  # the share that the current pass has read, for a progress bar

@@ -29,6 +29,11 @@ class Folder(Format):
         self.files = [file for file in found if not any(p.startswith(".") for p in file.parts)]
         if not self.files:
             raise InputError(f"The folder {name} holds no files.")
+        if tables := [file for file in self.files if file.suffix in (".parquet", ".xlsx")]:
+            pattern = f"{name}/**/*{tables[0].suffix}"
+            raise InputError(
+                f"A folder is read as texts. For its tables, give the pattern {pattern!r}."
+            )
 
     def frames(self, numbers: Mapping[str, str | None]) -> Iterator[pl.DataFrame]:
         rows, size = [], 0

@@ -1,5 +1,6 @@
 """Find where a table starts among the first rows of a sheet, and name its columns."""
 
+import re
 from collections import Counter
 from collections.abc import Sequence
 from statistics import median_high
@@ -10,6 +11,7 @@ from naively.errors import InputError
 from naively.files.options import ReadOptions, folded
 
 MAX_FILE_COLUMNS = 100_000
+_BLANK = re.compile(r"(Unnamed: \d+)?")  # pandas gives that name to an index that it read back
 
 
 class Header(NamedTuple):
@@ -35,7 +37,7 @@ def find_header(rows: Sequence[Sequence[str]], name: str, options: ReadOptions) 
 
     def likeness(index: int) -> tuple[int, bool]:
         """A title or a note is shorter than the table's rows, or is mostly empty cells."""
-        is_full = filled[index] > usual / 2 or (not options.header and filled[index] > 1)
+        is_full = filled[index] > usual / 2 or not options.header
         fits = filled[index] >= usual or (len(rows[index]) >= width and is_full)
         return len(expected.intersection(map(folded, rows[index]))) * is_full, fits
 
@@ -46,7 +48,9 @@ def find_header(rows: Sequence[Sequence[str]], name: str, options: ReadOptions) 
         return Header(start, [numbered_name(position) for position in range(width)], frozenset())
     cells = [cell.strip() for cell in rows[start]]
     columns = [cell or numbered_name(position) for position, cell in enumerate(cells)]
-    unnamed = frozenset(column for column, cell in zip(columns, cells, strict=True) if not cell)
+    unnamed = frozenset(
+        column for column, cell in zip(columns, cells, strict=True) if _BLANK.fullmatch(cell)
+    )
     try:
         refuse_repeats(columns)
     except InputError as error:

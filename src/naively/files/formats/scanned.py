@@ -2,6 +2,7 @@
 
 import copy
 import io
+import re
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 
@@ -14,6 +15,7 @@ from naively.files.options import ReadOptions
 from naively.files.streams import TextFile
 
 _BATCH_CELLS = 1 << 21
+_STRING_OR_NAN = re.compile(rb'("(?:[^"\\\n]|\\.)*")|NaN')  # Python writes NaN, which JSON lacks
 _SAMPLED_RUNS = 16
 
 
@@ -27,6 +29,7 @@ class Parquet(Format):
             scan.collect_schema().names(),
             range(scan.select(pl.len()).collect().item()),
         )
+        self.unnamed = frozenset(name for name in self.columns if name.startswith("__index_level_"))
 
     def frames(self, numbers: Mapping[str, str | None]) -> Iterator[pl.DataFrame]:
         done, step = 0, _BATCH_CELLS // len(self.columns) + 1
@@ -77,4 +80,9 @@ class JsonLines(Format):
             if block.lstrip().startswith(b"["):
                 raise InputError(f"{self.name} is not JSON Lines: write one object on each line.")
             if block.strip():
+                block = (
+                    _STRING_OR_NAN.sub(lambda m: m[1] or b"null", block)
+                    if b"NaN" in block
+                    else block
+                )
                 yield pl.read_ndjson(io.BytesIO(block), infer_schema_length=None)

@@ -1,6 +1,7 @@
 """Spreadsheets."""
 
 from pathlib import Path
+from typing import Any
 
 import fastexcel
 import polars as pl
@@ -23,13 +24,21 @@ def read_workbook(path: Path, name: str, options: ReadOptions) -> Loaded:
         start, columns, unnamed = find_header(top.fill_null("").rows(), name, options)
         blank = book.load_sheet(sheet, header_row=None, skip_rows=0, n_rows=0).total_height
         blank -= book.load_sheet(sheet, header_row=None, n_rows=0).total_height
-        body = book.load_sheet(
-            sheet, header_row=None, skip_rows=blank + start, schema_sample_rows=None
-        )
+        below: dict[str, Any] = {"header_row": None, "skip_rows": blank + start}
+        frame = pl.DataFrame(book.load_sheet(sheet, schema_sample_rows=None, **below))
+        numbers = pl.DataFrame(book.load_sheet(sheet, dtypes="float", **below))
     except fastexcel.FastExcelError as error:
         raise InputError(f"{name} is not a workbook that can be read: {error}") from None
-    frame = pl.DataFrame(body)
+    frame = pl.DataFrame(list(map(_with_all_digits, frame, numbers)))
     frame.columns = columns[: frame.width]
     loaded = Loaded(name, frame)
     loaded.unnamed = unnamed
     return loaded
+
+
+def _with_all_digits(column: pl.Series, numbers: pl.Series) -> pl.Series:
+    """One word in a column turns its numbers into text of nine decimals. Restore the rest."""
+    if column.dtype != pl.String:
+        return column
+    rounded = (column.cast(pl.Float64, strict=False) != numbers).fill_null(False)
+    return numbers.cast(pl.String).zip_with(rounded, column)
