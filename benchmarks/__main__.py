@@ -8,6 +8,7 @@ NAMES = [
     "startup",
     "drop_in",
     "shapes",
+    "upkeep",
     "tables",
     "tuned",
     "text",

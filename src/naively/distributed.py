@@ -78,7 +78,10 @@ def _blocks(data: Any) -> tuple[list[Any], list[float]]:
     if isinstance(data, da.Array):
         data = data.rechunk({1: -1}) if data.ndim == 2 and data.numblocks[1] > 1 else data
         return data.to_delayed().ravel().tolist(), list(data.chunks[0])
-    return data.to_delayed(), [np.nan] * data.npartitions
+    # Dask would join the partitions of a narrow Parquet read, so that y's differed from X's.
+    with dask.config.set({"optimization.tune.active": False}):
+        blocks = data.to_delayed()
+    return blocks, [np.nan] * len(blocks)
 
 
 def _aligned(column: Any, blocks: list[Any], lengths: list[float]) -> list[Any]:
@@ -111,13 +114,10 @@ def _census(y: Any) -> Counter[Any]:
 
 
 def _row_bytes(X: Any) -> float:
-    size = (
-        np.sum(X.memory_usage(deep=True))
-        if hasattr(X, "memory_usage")
-        else X.data.nbytes
-        if hasattr(X, "nnz")
-        else X.nbytes
-    )
+    if hasattr(X, "memory_usage"):
+        size = np.sum(X.memory_usage(deep=True))
+    else:
+        size = X.data.nbytes if hasattr(X, "nnz") else X.nbytes
     return float((size + 1) / max(1, X.shape[0]))
 
 

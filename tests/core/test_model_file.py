@@ -12,6 +12,8 @@ from reference import KINDS, draw
 
 import naively
 from naively import InputError, ModelFileError, NaiveBayes
+from naively.mail.mailboxes import Message
+from naively.mail.spam_filter import SpamFilter
 
 RELEASED = Path(__file__).parent.parent / "models"
 
@@ -45,6 +47,14 @@ def test_released_files_open_whole(path):
     assert_allclose(model.predict_proba(expected["X"]), expected["probabilities"], 1e-9)
     model.partial_fit(expected["X"], expected["y"])
     assert_allclose(model.predict_proba(expected["X"]), expected["after_update"], 1e-9)
+
+
+@pytest.mark.parametrize("path", sorted(RELEASED.glob("mail/*.nb")), ids=lambda path: path.name)
+def test_released_mail_filters_open_whole(path):
+    expected, spam_filter = json.loads(path.with_suffix(".json").read_text()), SpamFilter(path)
+    messages = [Message("", text.encode()) for text in expected["messages"]]
+    assert_allclose([spam_filter.score_one(m.raw) for m in messages], expected["p_spam"], 1e-9)
+    assert spam_filter.teach(zip(messages, expected["labels"], strict=True)) == {"unchanged": 4}
 
 
 @pytest.mark.parametrize("content", [b"", b"a,b\n1,2\n", pickle.dumps(print), npy(np.ones(3))])

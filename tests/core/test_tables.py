@@ -220,3 +220,47 @@ def test_labels_that_cannot_be_classes_are_refused():
         NaiveBayes().fit(np.ones((50, 1)), np.linspace(0, 1, 50))
     with pytest.raises(InputError, match="one class would be learned as two"):
         NaiveBayes().fit([[1], [2]], [0, 1]).partial_fit([[1]], ["1"])
+
+
+@pytest.mark.parametrize("form", [pd.DataFrame, pl.DataFrame, lambda X: X["a"][:, None]])
+def test_a_missing_marker_matches_in_single_precision(form):
+    X = form({"a": np.float32([1, -999.9, 2, 8, -999.9, 9])})
+    model = NaiveBayes(tune=False, missing_values=-999.9).fit(X, [0, 0, 0, 1, 1, 1])
+    assert model.explain(X).missing[:, 0].tolist() == [False, True, False] * 2
+
+
+def test_numbered_columns_are_matched_by_their_numbers():
+    X, y = pd.DataFrame([[1.0, 50], [2, 60], [8, 52], [9, 61]]), [0, 0, 1, 1]
+    model = NaiveBayes(tune=False).fit(X, y)
+    assert_allclose(model.predict_proba(X[[1, 0]]), model.predict_proba(X))
+    assert_allclose(model.predict_proba({1: 50, 0: 1}), model.predict_proba(X[:1]))
+
+
+def test_a_pandas_row_is_one_row():
+    X, y = pd.DataFrame({"c": list("aabb"), "x": [1.0, 2, 3, 4]}), [0, 0, 1, 1]
+    for used in (["c"], ["c", "x"]):
+        model = NaiveBayes(tune=False).fit(X[used], y)
+        assert_allclose(model.predict_proba(X.iloc[0]), model.predict_proba(X[:1]))
+
+
+def test_results_do_not_change_afterwards():
+    X = np.array([[1.0], [2], [8], [9]])
+    model = NaiveBayes(tune=False).fit(X, [0, 0, 1, 1])
+    counts, why = model.class_count_, model.explain(X[:1])
+    said = str(why)
+    model.partial_fit(X, [0, 0, 1, 1])
+    X[:] = 99
+    assert (counts.tolist(), str(why)) == ([2, 2], said)
+
+
+def test_a_class_with_no_rows_leaves_a_density_alone():
+    X, y = [[0.0], [0.5], [1], [9]], [0, 0, 0, 1]
+    plain = NaiveBayes(tune=False, kinds="kde").fit(X, y)
+    wider = NaiveBayes(tune=False, kinds="kde").partial_fit(X, y, classes=[0, 1, 2])
+    assert_allclose(wider.predict_proba([[4]])[:, :2], plain.predict_proba([[4]]))
+
+
+@pytest.mark.parametrize("form", [pl.DataFrame, pa.table, lambda X: pd.DataFrame(X, dtype="Int64")])
+def test_long_codes_stay_apart_beside_a_gap(form):
+    X, y = form({"code": [None, *[2**60, 2**60 + 1] * 5]}), [0, *[0, 1] * 5]
+    assert NaiveBayes(tune=False, kinds="categorical").fit(X, y).score(X, y) == 1

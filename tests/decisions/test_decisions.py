@@ -274,3 +274,45 @@ def test_sms_spam_with_few_false_alarms(cli, data):
     rows = table(cli("predict", "m", path, "--reasons", 3))
     assert (picked["recall"] > 0.9, picked["false_positive_rate"] < 0.002) == (True, True)
     assert 700 < (rows.prediction == "spam").sum() < 770
+
+
+def test_a_threshold_is_never_put_on_a_guessed_class():
+    X, y = draw()
+    with pytest.raises(InputError, match="is it 'leaves' or 'stays'"):
+        NaiveBayes(threshold=0.2).fit(X, y)
+    with pytest.raises(InputError, match="is it 'leaves' or 'stays'"):
+        naively.evaluate(X, y, min_recall=0.9)
+    model = NaiveBayes(threshold=0.2).fit(X, y == "leaves")
+    assert_array_equal(model.predict(X), model.predict_proba(X)[:, 1] >= 0.2)
+
+
+def test_an_update_that_would_break_the_rule_changes_nothing():
+    X, y = draw()
+    model = NaiveBayes(threshold=0.3).fit(X, (y == "leaves").astype(int))
+    before = model.predict(X)
+    with pytest.raises(InputError, match="3 classes"):
+        model.partial_fit(X[:2], [2, 2])
+    with pytest.raises(ValueError, match="alhpa"):
+        model.set_params(threshold=0.01, alhpa=1)
+    assert model.threshold == 0.3
+    assert_array_equal(model.predict(X), before)
+
+
+@pytest.mark.parametrize("tune", [False, True])
+@pytest.mark.parametrize("weight", [1 / 2000, 2])
+def test_the_scale_of_weights_neither_hides_nor_invents_a_change(tune, weight):
+    X, y = draw()
+    model = NaiveBayes(tune=tune).fit(X, y, np.full(len(y), weight))
+    with pytest.warns(ChangedInputWarning, match="'plan'"):
+        model.predict(X.assign(plan="Monthly"))
+    with warnings.catch_warnings():
+        warnings.simplefilter("error", ChangedInputWarning)
+        model.predict(draw(seed=1)[0])
+
+
+def test_every_fold_gets_a_group():
+    X, y = draw(600)
+    result = naively.evaluate(X, y, groups=np.arange(600) % 5, tune=False)
+    assert (result.rows, len(result.fold_accuracies)) == (600, 5)
+    with pytest.raises(InputError, match="too few groups"):
+        naively.evaluate(X, y, groups=np.arange(600) % 3)

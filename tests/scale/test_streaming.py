@@ -167,6 +167,15 @@ class TestOnACluster:
         )
         assert_array_equal(tuned.predict(frame).compute(), tuned.predict(X))
 
+    def test_one_column_of_a_parquet_read_stays_aligned(self, client, tmp_path):
+        X, y = draw(8000)
+        dd.from_pandas(X.assign(y=y), npartitions=8).to_parquet(tmp_path / "parts")
+        frame = dd.read_parquet(tmp_path / "parts")
+        model = NaiveBayes(tune=False).fit(frame.drop(columns="y"), frame.y)
+        assert_allclose(
+            model.predict_proba(X), NaiveBayes(tune=False).fit(X, y).predict_proba(X), atol=1e-9
+        )
+
     def test_arrays(self, client):
         random = np.random.default_rng(0)
         X, y, weights = random.normal(size=(5000, 6)), np.arange(5000) // 2000, random.random(5000)

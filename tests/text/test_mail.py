@@ -1,3 +1,4 @@
+import gzip
 import io
 import mailbox
 import os
@@ -265,3 +266,21 @@ def test_the_real_corpus(data, tmp_path):
         naively_scores, paths, is_spam, [folds == fold for fold in range(3)]
     )
     assert (error < 0.00037, false_alarms <= 2, missed <= 142) == (True, True, True)
+
+
+def test_a_mailbox_is_read_whole_or_refused(cli, taught):
+    opening = b"From a@b Mon Jan  1 00:00:00 2001\n"
+    box = b"".join(opening + message("ham", number) + b"\n" for number in range(3))
+    Path("box").write_bytes(b"\n" + box)
+    Path("box.gz").write_bytes(gzip.compress(box))
+    Path("ham/new").mkdir()
+    assert len(classified(cli, "box")) == 3
+    assert len(classified(cli, "ham")) == 40
+    assert "compressed" in cli("mail", "train", "-m", "m", "--ham", "box.gz", fails=True).err
+
+
+def test_a_mistyped_option_loses_no_mail(program):
+    mail = message("ham", 0)
+    words = ["mail", "filter", "-m", "m", "--spam-cutoff", "0,9"]
+    done = subprocess.run([*program, *words], input=mail, capture_output=True)
+    assert (done.returncode, done.stdout) == (2, mail)

@@ -186,3 +186,29 @@ def test_the_real_sets(data):
         scores.append((model.score(test, y_test), log_loss(y_test, model.predict_proba(test))))
     accuracy, loss = np.mean(scores, axis=0)
     assert (len(scores), accuracy >= 0.897, loss <= 0.31) == (6, True, True)
+
+
+@both
+def test_the_file_does_not_keep_the_order_of_a_text(tune, tmp_path):
+    words = ["jane", "doe", "tested", "positive", "for", "hepatitis", "on", "tuesday"]
+    texts = [" ".join(words), *(f"lunch at noon {i % 9}" for i in range(59))]
+    NaiveBayes(tune=tune).fit(texts, np.arange(60) % 2).save(tmp_path / "m")
+    content = (tmp_path / "m").read_bytes().replace(b" ", b"")
+    assert b"hepatitis" in content
+    assert "".join(words[:4]).encode() not in content
+
+
+@pytest.mark.parametrize("case", [str.lower, str.upper, str.title])
+def test_headlines_are_text_in_any_case(case):
+    random, y = np.random.default_rng(0), np.arange(600) % 2
+    topics = ["stocks bank rates profit market big new", "team wins final coach goal big new"]
+    X = {"title": [case(" ".join(random.choice(topics[label].split(), 6))) for label in y]}
+    assert NaiveBayes().fit(X, y).kinds_ == {"title": "text"}
+
+
+def test_addresses_are_identifiers():
+    random = np.random.default_rng(0)
+    streets = ["".join(random.choice(list("abcdefg"), 7)).title() for _ in range(600)]
+    homes = [f"{i} {street} Street Apt 4 Springfield IL 6{i}" for i, street in enumerate(streets)]
+    model = NaiveBayes().fit({"home": homes, "x": random.random(600)}, np.arange(600) % 2)
+    assert model.kinds_["home"] == "ignore"

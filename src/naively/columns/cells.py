@@ -6,6 +6,7 @@ No frame library is imported here: an object of one proves that its module is lo
 import os
 import sys
 from abc import ABC, abstractmethod
+from collections.abc import Callable
 from typing import Any, Self
 
 import numpy as np
@@ -127,7 +128,14 @@ def _from_pandas(column: Any) -> Cells:
         return _from_arrow(array.__arrow_array__())
     if getattr(array.dtype, "tz", None) is not None:
         array = array.tz_convert(None)
-    return as_cells(np.asarray(array))
+    return _unrounded(np.asarray(array), array.dtype.kind in "iu", array.tolist)
+
+
+def _unrounded(values: Array, are_integers: bool, listed: Callable[[], list[Any]]) -> Cells:
+    """Integers with gaps arrive as floats, in which long codes would run together."""
+    if are_integers and values.dtype.kind == "f" and (np.abs(values) >= 2**53).any():
+        values = np.array(listed(), object)
+    return as_cells(values)
 
 
 def _from_polars(column: Any) -> Cells:
@@ -135,12 +143,12 @@ def _from_polars(column: Any) -> Cells:
     if column.dtype.is_nested():
         raise InputError(f"Column {column.name!r} holds {column.dtype}, not single values.")
     if column.dtype in (polars.Int128, polars.UInt128):
-        column = column.cast(polars.Float64)
+        return _unrounded(column.cast(polars.Float64).to_numpy(), True, column.to_list)
     if column.dtype == polars.String:
         return PolarsCells(column)
     if isinstance(column.dtype, polars.Categorical | polars.Enum):
         return PolarsCells(column, categorical=True)
-    return as_cells(column.to_numpy())
+    return _unrounded(column.to_numpy(), column.dtype.is_integer(), column.to_list)
 
 
 def _from_arrow(column: Any) -> Cells:
@@ -153,4 +161,4 @@ def _from_arrow(column: Any) -> Cells:
         return ArrowCells(column)
     if arrow.types.is_dictionary(column.type):
         return ArrowCells(column, categorical=True)
-    return as_cells(column.to_numpy())
+    return _unrounded(column.to_numpy(), arrow.types.is_integer(column.type), column.to_pylist)

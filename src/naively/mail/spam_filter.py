@@ -125,13 +125,9 @@ def editing(path: str | os.PathLike[str], create: bool) -> Iterator[SpamFilter]:
 def verdict(p_spam: float, ham_cutoff: float, spam_cutoff: float) -> str:
     if not 0 <= ham_cutoff <= spam_cutoff <= 1:
         raise InputError("The cut-offs must lie from 0 to 1, with that for ham the lower.")
-    return (
-        CLASSES[SPAM]
-        if p_spam >= spam_cutoff
-        else CLASSES[HAM]
-        if p_spam <= ham_cutoff
-        else "unsure"
-    )
+    if p_spam >= spam_cutoff:
+        return CLASSES[SPAM]
+    return CLASSES[HAM] if p_spam <= ham_cutoff else "unsure"
 
 
 def _table(texts: Sequence[bytes]) -> Table:
