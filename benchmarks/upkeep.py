@@ -27,9 +27,11 @@ def compare(name, ours, theirs, X, y, path):
     for rows in (1, 768, len(y)):
         batch = X[:rows], y[:rows]
         peer = best(partial(theirs.partial_fit, *batch))
-        faster(f"{name}: update, {rows:,} rows", best(partial(ours.partial_fit, *batch)), peer, 2)
+        faster(
+            f"{name}: update, batch of {rows:,}", best(partial(ours.partial_fit, *batch)), peer, 2
+        )
         both = best(lambda batch=batch: ours.partial_fit(*batch).forget(*batch))
-        faster(f"{name}: update and forget, against two updates", both, 2 * peer)
+        faster(f"{name}: and forget it, against two updates", both, 2 * peer)
     faster(f"{name}: merge, against fit", best(partial(ours.merge, ours)), peer)
     for job, mine, joblibs in (
         ("save", partial(ours.save, path), partial(joblib.dump, theirs, f"{path}.joblib")),

@@ -31,9 +31,10 @@ def test_a_saved_index_does_not_give_away_the_label(cli, save):
     assert [c for c, kind in naively.load("m.nb").kinds_.items() if kind != "ignore"] == ["x"]
 
 
-def test_the_decimal_mark_is_remembered(cli):
+def test_a_point_is_not_trusted_after_decimal_commas(cli):
     train(cli, "v;y\n1.100,5;big\n1.300,5;big\n1,1;small\n1,3;small\n")
-    assert predict(cli, "v;z\n1.200;0\n").prediction.tolist() == ["big"]
+    assert predict(cli, "v\n1.200\n", "--decimal", ",").prediction.tolist() == ["big"]
+    assert "--decimal" in cli("predict", "m.nb", "p.csv", fails=True).err
 
 
 def test_the_order_of_days_and_months_is_remembered(cli):

@@ -50,7 +50,7 @@ def taught(cli):
 
 def classified(cli, *words, model="m"):
     return pd.read_csv(
-        io.StringIO(cli("mail", "classify", "-m", model, *words).out), float_precision="round_trip"
+        io.StringIO(cli("mail", "classify", "-m", model, *words).out), converters={"p_spam": float}
     )
 
 
