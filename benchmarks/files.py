@@ -1,5 +1,6 @@
 """Whole processes on a CSV of 500 MB and one of 5 GB, against pandas + scikit-learn."""
 
+import os
 import shutil
 import sys
 from pathlib import Path
@@ -45,6 +46,7 @@ def run():
                 with table.open("rb") as rows:
                     rows.readline() if copy else None
                     shutil.copyfileobj(rows, copies)
+        os.sync()  # or the first processes would share the disk with the writing of these files
         report("the file", table.stat().st_size / 1e6, "MB")
         train, predict = (
             process([sys.executable, "-c", script, table, peer, out])[0]

@@ -167,7 +167,7 @@ class FrameTable(Table):
     @property
     def chunk_rows(self) -> int:
         # Each column of each chunk costs a few calls from Python, so these chunks are longer.
-        return min(1 << 16, max(1 << 10, 8 * CHUNK_CELLS // self.schema.width))
+        return min(1 << 16, max(1 << 10, 4 * CHUNK_CELLS // self.schema.width))
 
     def numbers(self, columns: Ints) -> Floats:
         stacked = np.empty((len(columns), self.n_rows))

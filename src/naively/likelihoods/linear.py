@@ -156,25 +156,36 @@ def _add_rows(
     for i in range(len(starts) - 1):
         if not line_is_sound(starts, i, len(values)):
             return False
-        for k in range(0, classes, LANES):
-            total = splat(0.0)
+        # Up to three vectors of classes in a pass, so that their cache lines are fetched together.
+        for k in range(0, classes, 3 * LANES):
+            has_second, has_third = k + LANES < classes, k + 2 * LANES < classes
+            first = second = third = splat(0.0)
             for entry in range(np.uintp(starts[i]), np.uintp(starts[i + 1])):
                 j, cell = np.uintp(indices[entry]), np.float64(values[entry])
                 if j >= np.uintp(width):
                     return False
-                if k + LANES < classes:  # for this row's next vector of classes
-                    prefetch(slopes, np.intp(j) * classes + k + LANES)
-                if k == 0:
-                    prefetch(slopes, indices[min(entry + np.uintp(_AHEAD), last)] * classes)
+                at = np.intp(j) * classes + k
+                coming = indices[min(entry + np.uintp(_AHEAD), last)] * classes + k
+                prefetch(slopes, coming)
                 if low <= cell <= high:
-                    total = total + load(slopes, np.intp(j) * classes + k) * _amount(
-                        cell, j, cuts, values
-                    )
+                    amount = _amount(cell, j, cuts, values)
+                    first = first + load(slopes, at) * amount
+                    if has_second:
+                        prefetch(slopes, coming + LANES)
+                        second = second + load(slopes, at + LANES) * amount
+                    if has_third:
+                        prefetch(slopes, coming + 2 * LANES)
+                        third = third + load(slopes, at + 2 * LANES) * amount
                 elif not np.isnan(cell):
                     return False
                 elif k == 0:
                     _withdraw(intercepts, j, scores, i)
-            store(scores, i * classes + k, load(scores, i * classes + k) + total)
+            at = i * classes + k
+            store(scores, at, load(scores, at) + first)
+            if has_second:
+                store(scores, at + LANES, load(scores, at + LANES) + second)
+            if has_third:
+                store(scores, at + 2 * LANES, load(scores, at + 2 * LANES) + third)
     return True
 
 

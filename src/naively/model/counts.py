@@ -139,8 +139,11 @@ class Counts:
         )
         parts = min(_MOST_PARTS, chunks, room // (self.nbytes + 1))
         if can_share and parts < 4 <= chunks:  # each thread takes its own classes instead
-            groups = _split_by_class(labels, n_classes, thread_count(n_jobs))
-            spread(lambda own: self._add_span(table, own, weights, (0, len(own))), groups, n_jobs)
+            spread(
+                lambda run: self._add_span(table, _only(labels, *run), weights, (0, len(labels))),
+                _runs_of_classes(labels, n_classes, thread_count(n_jobs)),
+                n_jobs,
+            )
             _count_classes(labels, weights, self.totals)
             return self
 
@@ -183,16 +186,23 @@ def _without_weightless(labels: Ints, weights: Floats) -> Ints:
     return labels if len(weights) == 0 or weights.all() else np.where(weights > 0, labels, SKIP)
 
 
-def _split_by_class(labels: Ints, n_classes: int, n_groups: int) -> list[Ints]:
-    """Return copies of `labels` that each keep a run of classes with about as many rows."""
+def _runs_of_classes(labels: Ints, n_classes: int, n_groups: int) -> list[tuple[int, int]]:
+    """Cut the classes into runs with about as many rows."""
     totals = np.zeros((n_classes, 2))
     _count_classes(labels[:: len(labels) // 10_000 + 1].copy(), np.empty(0), totals)
     rows = totals[:, 1]
     group = ((np.cumsum(rows) - rows / 2) * n_groups / (rows.sum() + 1)).astype(np.intp)
     bounds = [*np.flatnonzero(np.diff(group, prepend=-1)).tolist(), n_classes]
-    return [
-        (labels + 1) * ((labels >= low) & (labels < high)) - 1 for low, high in pairwise(bounds)
-    ]
+    return list(pairwise(bounds))
+
+
+@kernel
+def _only(labels: Ints, low: int, high: int) -> Ints:
+    """Skip the rows of all classes but one run."""
+    kept = np.empty_like(labels)
+    for i in range(len(labels)):
+        kept[i] = labels[i] if (labels[i] >= low) & (labels[i] < high) else SKIP
+    return kept
 
 
 @kernel
