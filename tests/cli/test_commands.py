@@ -121,7 +121,7 @@ def test_evaluate_agrees_with_scikit_learn(cli, penguins, tune):
         assert scores["confusion"] == metrics.confusion_matrix(y, predicted).tolist()
         assert_allclose(
             [scores["precision"], scores["recall"]],
-            metrics.precision_recall_fscore_support(y, predicted)[:2],
+            metrics.precision_recall_fscore_support(y, predicted, average=None)[:2],
         )
 
 
