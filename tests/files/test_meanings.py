@@ -95,3 +95,14 @@ def test_merging_says_what_it_could_not_join(cli):
     said = cli("merge", "m.nb", "other.nb", "-o", "both.nb").err
     assert "Kept those of m.nb" in said
     assert "'Yes' and 'yes' apart" in said
+
+
+@pytest.mark.parametrize("name", ["t.jsonl", "t.parquet", "t.arff"])
+def test_an_empty_name_is_an_index_in_every_format(cli, name):
+    rows = pd.DataFrame({"": [0, 1], "x": [1.0, 9.0], "y": ["p", "q"]})
+    rows.to_json("t.jsonl", orient="records", lines=True)
+    rows.to_parquet("t.parquet")
+    head = "@attribute '' numeric\n@attribute x numeric\n@attribute y {p,q}\n@data\n"
+    Path("t.arff").write_text(head + rows.to_csv(header=False, index=False))
+    assert "Left out column_1" in cli("train", name, "-t", "y", "-o", "m.nb").err
+    assert naively.read_table(name).columns == ["column_1", "x", "y"]

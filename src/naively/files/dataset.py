@@ -17,10 +17,12 @@ from typing import NamedTuple
 
 import polars as pl
 
+from naively.columns.source import refuse_repeats
 from naively.compute.threads import one_ahead
 from naively.errors import InputError, no_such_file, suggestion
 from naively.files.formats import open_format
 from naively.files.formats.base import Format, Spread
+from naively.files.formats.header import numbered_name
 from naively.files.options import ReadOptions, folded
 from naively.files.readings import Hints, Reading, infer_readings
 
@@ -40,7 +42,9 @@ class Dataset:
         self.name = formats[0].name if len(formats) == 1 else f"{formats[0].name} and others"
         self.paths = [file.name for file in formats]
         self.current = self.name  # the file that the latest batch came from
-        self.columns, self.unnamed = formats[0].columns, formats[0].unnamed
+        first = _own_by_name(formats[0])
+        self.columns = list(first)
+        self.unnamed = formats[0].unnamed | {name for name, own in first.items() if not own}
         self.readings: dict[str, Reading] = {}
         self._own_names = [self._names_in(file) for file in formats]
         samples, wholes = [], []
@@ -175,14 +179,22 @@ class Dataset:
             )
 
     def _names_in(self, file: Format) -> dict[str, str]:
-        names = match_names(self.columns, file.columns)
+        own = _own_by_name(file)
+        names = match_names(self.columns, list(own))
         differing = [name for name in self.columns if name not in names]
-        differing += sorted(set(file.columns) - set(names.values()) - file.unnamed)
+        differing += sorted(set(own) - set(names.values()) - file.unnamed)
         if differing:
             raise InputError(
                 f"{self.formats[0].name} and {file.name} differ in the column {differing[0]!r}."
             )
-        return names
+        return {name: own[found] for name, found in names.items()}
+
+
+def _own_by_name(file: Format) -> dict[str, str]:
+    """JSON, Parquet and ARFF allow an empty name, which Polars does not keep."""
+    names = [own or numbered_name(position) for position, own in enumerate(file.columns)]
+    refuse_repeats(names)
+    return dict(zip(names, file.columns, strict=True))
 
 
 def match_names(wanted: Sequence[str], present: Sequence[str]) -> dict[str, str]:
