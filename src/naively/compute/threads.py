@@ -47,7 +47,7 @@ def ahead(
     if threads == 1:
         yield from map(work, items)
         return
-    with ThreadPoolExecutor(threads - 1) as pool:
+    with ThreadPoolExecutor(threads) as pool:
         coming: deque[Future[Result]] = deque()
         for item in items:
             coming.append(pool.submit(work, item))
