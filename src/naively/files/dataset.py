@@ -24,7 +24,7 @@ from naively.files.formats import open_format
 from naively.files.formats.base import Format, Spread
 from naively.files.formats.header import numbered_name
 from naively.files.options import ReadOptions, folded
-from naively.files.readings import Hints, Reading, infer_readings
+from naively.files.readings import Hints, Reading, anonymous, infer_readings
 
 STANDARD_INPUT = "-"
 
@@ -81,10 +81,8 @@ class Dataset:
 
     def interpret(self, columns: Sequence[str], hints: Hints) -> None:
         """Choose the columns of `Batch.values`, and settle what their text means."""
-        typed, separators = (
-            all(file.typed for file in self.formats),
-            {file.separator for file in self.formats},
-        )
+        typed = all(file.typed for file in self.formats)
+        separators = {file.separator for file in self.formats}
         hints = hints._replace(forms={*hints.forms, *[","] * (";" in separators)})
         wanted = [name for name in columns if name in hints.types or not typed]
         chosen = set(wanted)  # a few rows of the other columns are enough
@@ -95,10 +93,12 @@ class Dataset:
         ]
         inferred = infer_readings(sample, wanted, self.options, hints)
         self.readings = {name: inferred.get(name, Reading("string")) for name in columns}
-        for name, reading in (
-            self.readings.items() if len(separators) > 1 and not self.options.decimal else ()
-        ):
-            if reading.type == "number" and self.sample[name].alias("").str.contains(",").any():
+        if len(separators) > 1 and not self.options.decimal:
+            self._refuse_commas_in_numbers()
+
+    def _refuse_commas_in_numbers(self) -> None:
+        for name, reading in self.readings.items():
+            if reading.type == "number" and anonymous(self.sample[name]).str.contains(",").any():
                 raise InputError(
                     f"The files differ in their separators, so the commas in {name!r} may too. "
                     "Give --decimal, or save the files alike."

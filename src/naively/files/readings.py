@@ -47,7 +47,7 @@ class Reading:
         """Give text its type. If a cell does not fit, all stay text, for the model to name it."""
         if column.dtype != pl.String or self.type == "string":
             return column
-        return self._converted(_anonymous(column)).alias(column.name)
+        return self._converted(anonymous(column)).alias(column.name)
 
     def _converted(self, column: pl.Series) -> pl.Series:
         if self.type == "number" and self.form == ".":
@@ -86,12 +86,12 @@ class _Spellings:
     """The distinct cells of one column, and the ways in which they can be read."""
 
     def __init__(self, column: pl.Series, markers: list[str]) -> None:
-        self.name, column = column.name, _anonymous(column)
+        self.name, column = column.name, anonymous(column)
         numbers = column.cast(pl.Float64, strict=False)
         # Most number columns are settled here, by one quick cast.
         self.clean = numbers.null_count() == column.null_count() < len(column)
         column = column.drop_nulls()
-        tally = (column.head(500) if self.clean else column).alias("cell").value_counts(sort=True)
+        tally = (column.head(500) if self.clean else column).value_counts(sort=True)
         self.raw = tally["cell"]
         cells = _blank_gaps(self.raw.str.strip_chars())
         kept = cells.is_not_null() & ~cells.is_in(markers)
@@ -184,7 +184,7 @@ class _Spellings:
         return best
 
 
-def _anonymous(column: pl.Series) -> pl.Series:
+def anonymous(column: pl.Series) -> pl.Series:
     """Polars takes a name such as "*" or "^a$" for a pattern."""
     return column.alias("cell")
 
@@ -232,7 +232,7 @@ _PARSERS = {"number": _parse_numbers, "date": _parse_dates, "boolean": _parse_tr
 
 def fully_typed(column: pl.Series, reading: Reading, options: ReadOptions) -> pl.Series:
     """Finish a whole column for a user: whole numbers become integers, and a slip is reported."""
-    return _fully_typed(_anonymous(column), column.name, reading, options).alias(column.name)
+    return _fully_typed(anonymous(column), column.name, reading, options).alias(column.name)
 
 
 def _fully_typed(column: pl.Series, name: str, reading: Reading, options: ReadOptions) -> pl.Series:

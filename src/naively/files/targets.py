@@ -23,6 +23,7 @@ from naively.columns.labels import (
 from naively.columns.values import NO_NUMBER, to_level
 from naively.errors import InputError
 from naively.files.options import ReadOptions, loosely
+from naively.files.readings import anonymous
 from naively.model.model import Model
 
 Spellings: TypeAlias = Counter[str]
@@ -54,7 +55,7 @@ class LabelBook:
             raise InputError(
                 f"The target {column.name!r} holds {column.dtype}, which cannot be a label."
             )
-        labels = column.alias("").cast(pl.String).drop_nulls().str.strip_chars()
+        labels = anonymous(column).cast(pl.String).drop_nulls().str.strip_chars()
         gaps = labels.str.to_lowercase().is_in(list(NO_NUMBER))
         numbers = labels.filter(~gaps).cast(pl.Float64, strict=False)
         if len(numbers) and not numbers.has_nulls():
