@@ -1,10 +1,11 @@
-"""The examples in the README and the manual run, in the order in which they stand."""
+"""The examples in the README and the manual run in order, and print what is shown."""
 
 import doctest
 import json
 import re
 import shlex
 import shutil
+import subprocess
 import threading
 import urllib.request
 from pathlib import Path
@@ -25,6 +26,19 @@ REAL = {
     "churn.csv": "raw/Telco-Customer-Churn.csv",
 }
 BLOCK = re.compile(r"```(python|pycon|console)\n(.*?)```", re.DOTALL)
+COMMAND = re.compile(r"^\$ (.*)\n((?:(?!\$ ).*\n)*)", re.MULTILINE)
+LOOSELY = doctest.ELLIPSIS | doctest.NORMALIZE_WHITESPACE
+
+
+def run_command(words, cli):
+    if words[0] != "naively":
+        return subprocess.run(words, capture_output=True, text=True, check=True).stdout
+    result = cli(*words[1:])
+    return result.err + result.out
+
+
+def matches(shown, printed):
+    return doctest.OutputChecker().check_output(shown, printed, LOOSELY)
 
 
 def run_examples(page, cli, request):
@@ -39,11 +53,13 @@ def run_examples(page, cli, request):
             exec(code, names)
         elif language == "pycon":
             example = doctest.DocTestParser().get_doctest(code, names, page.name, str(page), 0)
-            assert doctest.DocTestRunner().run(example, clear_globs=False).failed == 0
+            runner = doctest.DocTestRunner(optionflags=LOOSELY)
+            assert runner.run(example, clear_globs=False).failed == 0
             names = example.globs
         else:
-            for line in re.findall(r"^\$ naively (.*)", code, re.MULTILINE):
-                cli(*shlex.split(line, comments=True))
+            for line, shown in COMMAND.findall(code):
+                printed = run_command(shlex.split(line, comments=True), cli)
+                assert not shown or matches(shown, printed), f"{line} printed:\n{printed}"
     return names
 
 
