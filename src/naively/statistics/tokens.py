@@ -81,16 +81,22 @@ class TokenCounts(Statistics):
         return both
 
     def minus(self, other: Self) -> Self:
-        rest, theirs = copy.deepcopy(self), other.rows()
-        tokens = rest.vocabulary.merge(other.vocabulary)[theirs.tokens()][theirs.counts > 0]
-        classes, counts = theirs.classes[theirs.counts > 0], theirs.counts[theirs.counts > 0]
-        rest._add_entries(tokens, classes, np.zeros(len(tokens)))
-        places = _places(tokens, classes, rest._lists, rest._classes)
-        held = rest._counts[places]
-        # What pruning dropped cannot be taken out again.
-        rest._counts[places] = subtract(held, np.minimum(held, counts) if self.pruned else counts)
-        rest.missing = subtract(self.missing, other.missing)
+        rest = copy.deepcopy(self)
+        rest.take_away(other)
         return rest
+
+    def take_away(self, other: Self) -> None:
+        """Do `minus` in place, at a cost that follows the other's size."""
+        theirs, missing = other.rows(), subtract(self.missing, other.missing)
+        tokens = self.vocabulary.merge(other.vocabulary)[theirs.tokens()][theirs.counts > 0]
+        classes, counts = theirs.classes[theirs.counts > 0], theirs.counts[theirs.counts > 0]
+        self._add_entries(tokens, classes, np.zeros(len(tokens)))
+        places = _places(tokens, classes, self._lists, self._classes)
+        held = self._counts[places]
+        # What pruning dropped cannot be taken out again.
+        left = subtract(held, np.minimum(held, counts) if self.pruned else counts)
+        self._counts[places], self.missing = left, missing
+        self.totals -= np.bincount(classes, held - left, len(self.totals))
 
     def scaled(self, factor: float) -> Self:
         scaled = copy.deepcopy(self)
