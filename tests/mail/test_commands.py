@@ -148,7 +148,6 @@ def test_an_interrupted_lesson_changes_nothing():
 
 def test_moving_in_several_batches_equals_teaching_afresh(cli, taught, monkeypatch):
     monkeypatch.setattr("naively.mail.spam_filter._BATCH", 7)
-    monkeypatch.setattr("naively.mail.spam_filter._FORGET_BATCH", 10)
     for model in ("m", "fresh"):
         cli("mail", "train", "-m", model, "--spam", "ham", "--ham", "spam")
     assert counts("m") == counts("fresh")

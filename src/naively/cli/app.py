@@ -32,7 +32,7 @@ for command in (train, predict, evaluate, explain, show, report, scorecard, drif
 mail_app = typer.Typer(
     no_args_is_help=True, rich_markup_mode=None, help="Train and run a spam filter."
 )
-for command in (mail.train, mail.forget, mail.classify):
+for command in (mail.train, mail.forget, mail.classify, mail.serve):
     mail_app.command(no_args_is_help=True)(command)
 mail_app.command("filter")(mail.filter_message)
 app.add_typer(mail_app, name="mail")

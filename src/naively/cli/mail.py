@@ -3,6 +3,7 @@
 import sys
 from collections import Counter
 from collections.abc import Collection, Iterator
+from contextlib import suppress
 from itertools import chain
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, NamedTuple
@@ -14,6 +15,7 @@ from naively.cli.messages import explain_failure, say
 from naively.display.text import printable
 from naively.errors import InputError
 from naively.mail.marks import Mark
+from naively.mail.verdicts import NOT_CHECKED, Cutoffs
 
 if TYPE_CHECKING:
     from naively.mail.mailboxes import Message
@@ -76,8 +78,9 @@ def classify(
 
     from naively.files.output import write_frames
     from naively.mail.mailboxes import check_paths
-    from naively.mail.spam_filter import SpamFilter, verdict
+    from naively.mail.spam_filter import SpamFilter
 
+    cutoffs = Cutoffs(ham_cutoff, spam_cutoff)
     check_paths(paths)
     spam_filter = SpamFilter(model)
     if not spam_filter.is_ready:
@@ -91,7 +94,7 @@ def classify(
     def frames() -> Iterator[pl.DataFrame]:
         yield pl.DataFrame(schema=schema)
         for scored in spam_filter.score(messages):
-            verdicts = [verdict(p, ham_cutoff, spam_cutoff) for p in scored.p_spam.tolist()]
+            verdicts = list(map(cutoffs.verdict, scored.p_spam.tolist()))
             columns: list[Any] = [list(map(printable, scored.sources)), verdicts, scored.p_spam]
             yield pl.DataFrame(
                 [*columns, _tokens(spam_filter, scored)] if explain else columns,
@@ -112,14 +115,52 @@ def filter_message(
 
     raw = sys.stdin.buffer.read()
     try:
-        from naively.mail.spam_filter import SpamFilter, verdict
+        from naively.mail.spam_filter import SpamFilter
 
-        p_spam = SpamFilter(model).score_one(raw)
-        value = f"{verdict(p_spam, ham_cutoff, spam_cutoff)}, p_spam={p_spam:.6f}"
+        value = Cutoffs(ham_cutoff, spam_cutoff).header(SpamFilter(model).score_one(raw))
     except Exception as error:  # Whatever went wrong, the message must be delivered.
         say(f"Error: {explain_failure(error)} The message passes as unsure.")
-        value = "unsure, not checked"
+        value = NOT_CHECKED
     sys.stdout.buffer.write(stamped(raw, value))
+
+
+@command
+def serve(
+    model: FilterFile,
+    socket: Annotated[
+        Path | None, Option(metavar="PATH", help="Listen on this Unix socket.")
+    ] = None,
+    group: Annotated[
+        str | None, Option(metavar="NAME", help="Let this group use the socket too.")
+    ] = None,
+    port: Annotated[
+        int | None,
+        Option(metavar="N", min=0, max=65535, help="Listen on 127.0.0.1, and take no lessons."),
+    ] = None,
+    ham_cutoff: HamCutoff = _HAM_CUTOFF,
+    spam_cutoff: SpamCutoff = _SPAM_CUTOFF,
+) -> None:
+    """Keep a filter loaded, and answer spamc and mail servers as spamd does."""
+    from naively.mail.server.connections import serve_forever
+    from naively.mail.server.listeners import listening
+    from naively.mail.server.resident import ResidentFilter
+    from naively.mail.server.service import Service
+
+    def complain(error: Exception) -> None:
+        say(f"Error: {explain_failure(error)}")
+
+    if socket is None and port is None:
+        raise InputError("Say where to listen, with --socket PATH or --port N.")
+    if socket is None and group is not None:
+        raise InputError("--group applies to a --socket. Every local user can reach a --port.")
+    cutoffs = Cutoffs(ham_cutoff, spam_cutoff)
+    with (
+        ResidentFilter(model, complain) as resident,
+        listening(socket, group, port) as listeners,
+        suppress(KeyboardInterrupt, SystemExit),  # a signal is how a server is meant to end
+    ):
+        say(f"Listening on {' and '.join(listener.name for listener in listeners)}.")
+        serve_forever(listeners, Service(resident, cutoffs, complain))
 
 
 def _teach(model: Path, lessons: list[_Lesson], words: dict[str, str]) -> None:

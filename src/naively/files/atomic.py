@@ -9,7 +9,7 @@ from typing import BinaryIO
 
 from naively.files.scratch import naming_a_full_disk
 
-_OWNER_ONLY = 0o600
+OWNER_ONLY = 0o600
 
 
 @contextmanager
@@ -25,7 +25,7 @@ def replacing(path: str | os.PathLike[str], private: bool = False) -> Iterator[B
     target = Path(path).resolve()
     draft = target.with_name(f".{target.name[:100]}.{os.urandom(4).hex()}.part")
     old = target.stat() if target.exists() else None
-    mode = _OWNER_ONLY if private or old else 0o666
+    mode = OWNER_ONLY if private or old else 0o666
     try:
         with (
             naming_a_full_disk(Path(path)),
@@ -34,7 +34,7 @@ def replacing(path: str | os.PathLike[str], private: bool = False) -> Iterator[B
             yield file
             file.flush()
             if old:
-                _hand_over(file.fileno(), old, _OWNER_ONLY if private else old.st_mode)
+                hand_over(file.fileno(), old, OWNER_ONLY if private else old.st_mode)
             os.fsync(file.fileno())
         draft.replace(target)
     except OSError as error:
@@ -46,10 +46,13 @@ def replacing(path: str | os.PathLike[str], private: bool = False) -> Iterator[B
 
 
 @contextmanager
-def taking_turns(path: str | os.PathLike[str], reads_it: bool = True) -> Iterator[None]:
+def taking_turns(
+    path: str | os.PathLike[str], reads_it: bool = True, patience: float = -1
+) -> Iterator[None]:
     """Wait for others that edit a file. Readers need not, since it is replaced in one step.
 
     A writer that does not read the file needs its turn only if the file has ever had an editor.
+    With a `patience` in seconds, a longer wait raises TimeoutError.
     """
     lock = f"{os.path.realpath(path)}.lock"
     if not reads_it and not os.path.exists(lock):
@@ -57,7 +60,7 @@ def taking_turns(path: str | os.PathLike[str], reads_it: bool = True) -> Iterato
         return
     from filelock import FileLock
 
-    with FileLock(lock):
+    with FileLock(lock, timeout=patience):
         try:
             yield
         finally:
@@ -65,10 +68,20 @@ def taking_turns(path: str | os.PathLike[str], reads_it: bool = True) -> Iterato
                 edited = os.stat(path)
                 descriptor = os.open(lock, os.O_RDONLY | getattr(os, "O_NOFOLLOW", 0))
                 with open(descriptor, "rb"):
-                    _hand_over(descriptor, edited, edited.st_mode | _OWNER_ONLY)
+                    hand_over(descriptor, edited, edited.st_mode | OWNER_ONLY)
 
 
-def _hand_over(descriptor: int, like: os.stat_result, mode: int) -> None:
+def sync_folder_of(path: str | os.PathLike[str]) -> None:
+    """Make a file's new name, as well as its content, outlast a power cut."""
+    if os.name == "posix":
+        descriptor = os.open(os.path.dirname(os.path.realpath(path)), os.O_RDONLY)
+        try:
+            os.fsync(descriptor)
+        finally:
+            os.close(descriptor)
+
+
+def hand_over(descriptor: int, like: os.stat_result, mode: int) -> None:
     """Give an open file another's owner and group, as far as this user may, and a mode."""
     if os.name != "posix":
         return

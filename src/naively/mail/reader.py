@@ -75,9 +75,9 @@ def read_message(raw: bytes) -> bytes:
     return text_of(parse(normalised(unwrapped(raw))))
 
 
-def read_wrapper(raw: bytes) -> bytes | None:
-    """Read a scanner's report itself, if the message is one."""
-    return text_of(parse(normalised(raw))) if is_report(raw) else None
+def texts_to_score(raw: bytes) -> list[bytes]:
+    """A sender can forge a scanner's report around good mail, so the report is read as well."""
+    return [read_message(raw), *([text_of(parse(normalised(raw)))] if is_report(raw) else [])]
 
 
 def read_with_digest(raw: bytes) -> Fingerprinted:

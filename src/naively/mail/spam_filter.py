@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from itertools import islice
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple, TypeVar, cast
 
 import numpy as np
 
@@ -15,20 +15,22 @@ from naively.columns.labels import Labels
 from naively.columns.schema import Schema
 from naively.columns.table import Encoded, FrameTable, Table
 from naively.compute.threads import one_ahead
-from naively.errors import InputError, ModelFileError
-from naively.families.mail import HAM, SPAM, Mail
+from naively.errors import ModelFileError
+from naively.families.mail import SPAM, Mail
 from naively.files.atomic import taking_turns
 from naively.files.model_file import Saved, load_model, save_model
+from naively.mail.journal import Journal
 from naively.mail.mailboxes import Message
-from naively.mail.reader import DIGEST_BYTES, read_message, read_wrapper
-from naively.mail.record import Record
+from naively.mail.reader import texts_to_score
+from naively.mail.record import Move, Record, changes_of_run
+from naively.mail.verdicts import CLASSES
+from naively.model.counts import Counts
 from naively.model.model import Model, Settings
+from naively.statistics.tokens import TokenCounts
 
 Item = TypeVar("Item")
-CLASSES = ("ham", "spam")
 _SCHEMA = Schema(1, ("message",), ("string",), owner="mail filter")
 _BATCH = 500
-_FORGET_BATCH = 5000  # each call copies the vocabulary
 
 
 class Verdicts(NamedTuple):
@@ -39,22 +41,21 @@ class Verdicts(NamedTuple):
 
 class SpamFilter:
     def __init__(self, path: str | os.PathLike[str] | None = None) -> None:
-        """Open the filter at `path`, or start an empty one."""
+        """Open the filter at `path`, with the lessons in its journal, or start an empty one."""
         if path is None:
             layout = Model.empty(_SCHEMA, [Mail(np.zeros(1, np.intp))], Settings(uses_priors=False))
-            self.model = layout.with_classes(np.array(CLASSES))
-            self._record = np.empty((0, DIGEST_BYTES + 1), np.uint8)  # digests, each with its class
+            self.model, self.record = layout.with_classes(np.array(CLASSES)), Record()
             return
-        self.model, _, record = load_model(path)
-        if record is None or self.model.schema != _SCHEMA or len(self.model.classes) != 2:
+        # The journal is read first: if an editor then empties it into the file, nothing is missed.
+        self.journal = Journal(path)
+        self.model, _, rows = load_model(path)
+        if rows is None or not _is_filter(self.model):
             raise ModelFileError(f"{path} is a model of a table, not a mail filter.")
-        if (
-            record.dtype != np.uint8
-            or record.shape[1:] != (DIGEST_BYTES + 1,)
-            or record[:, -1].max(initial=0) > SPAM
-        ):
+        if not Record.is_sound(rows):
             raise ModelFileError(f"{path} is a damaged model file (its record of messages).")
-        self._record = record
+        self.record = Record(rows)
+        if moves := self.journal.moves_since(rows):
+            self.apply(moves)
 
     @property
     def is_ready(self) -> bool:
@@ -66,24 +67,24 @@ class SpamFilter:
 
         A call that fails changes nothing.
         """
-        model = self.model.copy()
-        record = Record(self._record)
+        model, record = self.model.copy(), Record(self.record.to_array())
         outcomes: Counter[str] = Counter()
-        changes = (record.update(*lesson) for lesson in lessons if lesson[0].raw.strip())
-        taken_back: list[tuple[bytes, int]] = []
-        for batch in one_ahead(_batches(changes)):
+        for batch in one_ahead(_batches(changes_of_run(record, lessons))):
             outcomes.update(change.outcome for change in batch)
-            if added := [row for change in batch for row in change.added]:
-                model = model.learn(*self._rows(added), n_jobs=1)
-            taken_back += [row for change in batch for row in change.taken_back]
-            if len(taken_back) >= _FORGET_BATCH:
-                model = model.forget(*self._rows(taken_back))
-                taken_back = []
-        if taken_back:
-            model = model.forget(*self._rows(taken_back))
-        self._record = record.to_array()
-        self.model = model
+            model = _counted(model, [move for change in batch for move in change.moves])
+        self.model, self.record = model, record
         return outcomes
+
+    def apply(self, moves: Sequence[Move]) -> None:
+        """Count in place, at a cost that follows the messages and not the filter."""
+        self.model = _counted(self.model, moves)
+        self.record.apply(moves)
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write every lesson to the file, and so empty its journal. It must be this one's turn."""
+        rows = self.record.to_array()
+        save_model(Saved(self.model, {}, rows), path)
+        self.journal = Journal.started_afresh(path, rows)
 
     def score(self, messages: Iterable[Message]) -> Iterator[Verdicts]:
         read = ((message.source, self._text_to_score(message.raw)) for message in messages)
@@ -92,24 +93,19 @@ class SpamFilter:
             yield Verdicts([source for source, _ in batch], table, self._p_spam(table))
 
     def score_one(self, raw: bytes) -> float:
-        return float(self._p_spam(_table([self._text_to_score(raw)]))[0])
+        return self.score_worst(texts_to_score(raw))
+
+    def score_worst(self, texts: Sequence[bytes]) -> float:
+        return float(self._p_spam(_table(texts)).max())
 
     def _text_to_score(self, raw: bytes) -> bytes:
-        """A sender can forge a report around good mail, so the worse of the two counts."""
-        text, wrapper = read_message(raw), read_wrapper(raw)
-        if wrapper is None:
-            return text
-        p_original, p_wrapper = self._p_spam(_table([text, wrapper]))
-        return wrapper if p_wrapper > p_original else text
+        texts = texts_to_score(raw)
+        return texts[0] if len(texts) == 1 else texts[self._p_spam(_table(texts)).argmax()]
 
     def _p_spam(self, table: Table) -> Floats:
         if not self.is_ready:
             return np.full(table.n_rows, 0.5)
         return self.model.probabilities(table, n_jobs=1)[:, SPAM]
-
-    def _rows(self, labelled: Sequence[tuple[bytes, int]]) -> tuple[Table, Labels]:
-        texts, labels = zip(*labelled, strict=True)
-        return _table(texts), Labels(self.model.classes, np.array(labels, np.int32))
 
 
 @contextmanager
@@ -120,15 +116,30 @@ def editing(path: str | os.PathLike[str], create: bool) -> Iterator[SpamFilter]:
     with taking_turns(path):
         spam_filter = SpamFilter(path if os.path.exists(path) else None)
         yield spam_filter
-        save_model(Saved(spam_filter.model, {}, spam_filter._record), path)
+        spam_filter.save(path)
 
 
-def verdict(p_spam: float, ham_cutoff: float, spam_cutoff: float) -> str:
-    if not 0 <= ham_cutoff <= spam_cutoff <= 1:
-        raise InputError("The cut-offs must lie from 0 to 1, with that for ham the lower.")
-    if p_spam >= spam_cutoff:
-        return CLASSES[SPAM]
-    return CLASSES[HAM] if p_spam <= ham_cutoff else "unsure"
+def _is_filter(model: Model) -> bool:
+    families = [type(part) for part in model.terms]
+    return model.schema == _SCHEMA and families == [Mail] and len(model.classes) == len(CLASSES)
+
+
+def _counted(model: Model, moves: Sequence[Move]) -> Model:
+    """Return the model after these moves. The one that was given is used up."""
+    if added := [(move.text, move.after) for move in moves if move.after is not None]:
+        model = model.learn(*_rows(model, added), n_jobs=1)
+    if taken_back := [(move.text, move.before) for move in moves if move.before is not None]:
+        # `Model.forget` would copy every token.
+        counts, removed = model.counts, model.counted(*_rows(model, taken_back), n_jobs=1).counts
+        tokens, removed_tokens = (cast(TokenCounts, c.statistics[0]) for c in (counts, removed))
+        tokens.take_away(removed_tokens)
+        model = model.with_counts(Counts(model.classes, counts.totals - removed.totals, [tokens]))
+    return model
+
+
+def _rows(model: Model, labelled: Sequence[tuple[bytes, int]]) -> tuple[Table, Labels]:
+    texts, labels = zip(*labelled, strict=True)
+    return _table(texts), Labels(model.classes, np.array(labels, np.int32))
 
 
 def _table(texts: Sequence[bytes]) -> Table:
