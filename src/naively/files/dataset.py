@@ -13,6 +13,7 @@ import polars as pl
 
 from naively.columns.inputs import refuse_repeats
 from naively.columns.written.readings import Hints, Reading, anonymous, infer_readings
+from naively.compute.forks import check_polars_runs
 from naively.compute.threads import one_ahead
 from naively.errors import InputError, suggestion
 from naively.files.formats import open_format
@@ -134,7 +135,8 @@ class Dataset:
     def batches(self, as_written: Collection[str] = ()) -> Iterator[FileRows]:
         """Read every row. The next batch is parsed while the caller works on this one."""
         batches = self._batches(as_written)
-        for batch in batches if self.is_whole else one_ahead(batches):
+        in_turn = self.is_whole or pl.thread_pool_size() == 1
+        for batch in batches if in_turn else one_ahead(batches):
             self.current = batch.file
             yield batch
 
@@ -221,6 +223,7 @@ def open_dataset(
     paths: Sequence[str | os.PathLike[str]], options: ReadOptions, sample_size: int = 1 << 24
 ) -> Iterator[Dataset]:
     """`paths` are files, folders, glob patterns, or "-" for standard input."""
+    check_polars_runs()
     with ExitStack() as cleanup:
         formats = [_open(source, options, cleanup) for source in find_sources(paths)]
         share_indices([file for file in formats if isinstance(file, Libsvm)])

@@ -11,6 +11,7 @@ from naively.columns.sampling import some_rows
 from naively.columns.schema import Schema
 from naively.columns.values import is_missing
 from naively.columns.written.readings import Hints, Reading, infer_readings
+from naively.compute.forks import check_polars_runs
 from naively.errors import InputError
 
 _SAMPLED = 20_000
@@ -30,6 +31,7 @@ def frame_readings(
     columns: Mapping[str, Cells], markers: Mapping[str, list[str]]
 ) -> dict[str, Reading]:
     """Return how to read the columns that hold numbers or dates."""
+    check_polars_runs()
     sample = [_sample(cells).alias(name) for name, cells in columns.items()]
     try:
         readings = infer_readings(sample, columns, _NoOptions(), Hints(markers=markers))
@@ -48,6 +50,7 @@ def converted(cells: Cells, schema: Schema, position: int) -> Cells:
     codes, values = cells.distinct()
     if not all(isinstance(value, str) or is_missing(value) for value in values[:100]):
         return cells  # such as date objects, which need no reading
+    check_polars_runs()
     reading = Reading(schema.type(position), form, missing=markers)
     return as_cells(reading.convert(_series(values)).gather(codes))
 
