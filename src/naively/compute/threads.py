@@ -4,6 +4,7 @@ import os
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
+from functools import cache
 from numbers import Integral
 from threading import Thread
 from typing import TypeVar
@@ -14,16 +15,26 @@ Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 
-def thread_count(n_jobs: int | None) -> int:
-    """Read `n_jobs`: None and -1 mean every core, -2 all but one, and so on."""
+def check_n_jobs(n_jobs: int | None) -> None:
     if n_jobs is not None and (not isinstance(n_jobs, Integral) or n_jobs == 0):
         raise InputError(f"n_jobs must be None or a whole number other than 0, not {n_jobs!r}.")
-    affinity = getattr(os, "sched_getaffinity", None)
-    cores = len(affinity(0)) if affinity else os.cpu_count() or 1
+
+
+def thread_count(n_jobs: int | None) -> int:
+    """Read `n_jobs`: None and -1 mean every core, -2 all but one, and so on."""
+    check_n_jobs(n_jobs)
     if n_jobs is None:
         share = os.environ.get("OMP_NUM_THREADS", "")  # joblib and Dask set it in their workers
-        return min(cores, int(share) or cores) if share.isdecimal() else cores
-    return n_jobs if n_jobs > 0 else max(1, cores + 1 + n_jobs)
+        return min(_cores(), int(share) or _cores()) if share.isdecimal() else _cores()
+    return n_jobs if n_jobs > 0 else max(1, _cores() + 1 + n_jobs)
+
+
+@cache
+def _cores() -> int:
+    """Count the cores that this process may use, within a container's limit too."""
+    from joblib import cpu_count  # a small job need not wait for this
+
+    return cpu_count()
 
 
 def parallel_map(
@@ -69,13 +80,32 @@ def read_ahead(
     if threads == 1:
         yield from map(work, items)
         return
-    with ThreadPoolExecutor(threads) as pool:
-        coming: deque[Future[Result]] = deque()
+    with ThreadPoolExecutor(threads - 1) as pool:
+        coming: deque[tuple[Item, Future[Result]]] = deque()
+
+        def take_next() -> Result:
+            # This thread is one of the `n_jobs`. Rather than wait, it takes on an item itself.
+            for place in range(len(coming)):
+                item, future = coming[place]
+                if not coming[0][1].done() and future.cancel():
+                    coming[place] = item, _finished(work, item)
+            return coming.popleft()[1].result()
+
         for item in items:
-            coming.append(pool.submit(work, item))
+            coming.append((item, pool.submit(work, item)))
             if len(coming) > 2 * threads:
-                yield coming.popleft().result()
-        yield from (future.result() for future in coming)
+                yield take_next()
+        while coming:
+            yield take_next()
+
+
+def _finished(work: Callable[[Item], Result], item: Item) -> Future[Result]:
+    future: Future[Result] = Future()
+    try:
+        future.set_result(work(item))
+    except Exception as error:  # it is raised in its turn, so that the first bad item is named
+        future.set_exception(error)
+    return future
 
 
 def one_ahead(items: Iterator[Item]) -> Iterator[Item]:

@@ -15,7 +15,7 @@ from naively.columns.inputs import as_input
 from naively.columns.precision import check_precision
 from naively.columns.table import BareTexts, Table
 from naively.columns.values import ColumnType
-from naively.compute.threads import thread_count
+from naively.compute.threads import check_n_jobs
 from naively.errors import InputError, NothingToLearnError
 from naively.families import KINDS
 from naively.families.kinds import IGNORE, choose_kinds, plan_terms, read_kinds
@@ -79,7 +79,7 @@ class Trainer:
         if self.ties not in ("first", "random"):
             raise InputError(f"ties must be 'first' or 'random', not {self.ties!r}.")
         self._check_limits()
-        thread_count(self.n_jobs)
+        check_n_jobs(self.n_jobs)
 
     def _check_limits(self) -> None:
         for name, limit, least in (
