@@ -98,8 +98,13 @@ def some_rows(n_rows: int, most: int) -> slice | Ints:
     return np.sort(np.random.default_rng(0).choice(n_rows, most, replace=False, shuffle=False))
 
 
-def group_keys(groups: Cells) -> Ints:
-    """Return a hash of each row's group, which every batch of a file agrees on."""
+def group_names(groups: Cells) -> tuple[Ints, list[bytes]]:
+    """Return each row's code, and each code's name, which every batch of a file agrees on."""
     codes, values = groups.distinct()
-    names = [str(to_level(value, "number")).encode(errors="replace") for value in values]
-    return np.array([zlib.crc32(name) for name in names], np.int64)[codes]
+    return codes, [str(to_level(value, "number")).encode(errors="replace") for value in values]
+
+
+def group_keys(groups: Cells, salt: bytes = b"") -> Ints:
+    """Return a hash of the name of each row's group."""
+    codes, names = group_names(groups)
+    return np.array([zlib.crc32(salt + name) for name in names], np.int64)[codes]

@@ -1,7 +1,6 @@
 """Which rows train and which test."""
 
 import warnings
-import zlib
 from dataclasses import dataclass, replace
 from numbers import Integral
 from typing import Any
@@ -10,9 +9,9 @@ import numpy as np
 
 from naively.arrays import Array, Bools, Floats, Ints
 from naively.columns.cells import Cells
+from naively.columns.sampling import group_keys, group_names
 from naively.columns.schema import Schema
 from naively.columns.table import FrameTable
-from naively.columns.values import to_level
 from naively.errors import CellError, InputError
 
 
@@ -118,10 +117,8 @@ class Split:
 
     def by_group(self, groups: Any) -> Ints:
         """Place each group by a hash of its name, which every batch of a file agrees on."""
-        codes, values = groups.distinct()
-        names = [f"{self.seed} {to_level(value, 'number')}".encode() for value in values]
-        hashes = np.array([zlib.crc32(name) * 0x9E3779B1 % 2**32 for name in names])
-        return self._dealt(hashes / 2**32)[codes]
+        keys = group_keys(groups, f"{self.seed} ".encode()).astype(np.uint32)
+        return self._dealt(keys * np.uint32(0x9E3779B1) / 2**32)
 
     def _dealt(self, draws: Floats) -> Ints:
         places = draws * self.folds if self.test_size is None else draws < self.test_size
@@ -129,10 +126,8 @@ class Split:
 
 
 def _group_codes(groups: Cells) -> Ints:
-    codes, values = groups.distinct()
-    return np.unique([str(to_level(value, "number")) for value in values], return_inverse=True)[1][
-        codes
-    ]
+    codes, names = group_names(groups)
+    return np.unique(names, return_inverse=True)[1][codes]
 
 
 def as_times(cells: Cells) -> Floats:
