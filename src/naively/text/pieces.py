@@ -11,6 +11,7 @@ from naively.compute.jit import inline, kernel
 from naively.text.characters import ASCII_LETTERS, LETTER, byte_at, decode
 from naively.text.hashing import MAX_WORD_BYTES, N_KINDS, SEED, drop_repeats, mix
 
+SHORT_TEXT_BYTES = 120  # in a longer text, the words say it all and pieces only cost time
 _PLACES = MAX_WORD_BYTES + 2
 ORIGINS_OF_A_WORD = _PLACES * N_KINDS  # an origin tells a piece's word, place in it, and kind
 

@@ -9,6 +9,7 @@ from naively.arrays import Floats, Ints
 from naively.columns.sparse import SparseTable
 from naively.columns.table import Table
 from naively.evidence.posterior import softmax
+from naively.text.pieces import SHORT_TEXT_BYTES
 from naively.text.tokeniser import Style, tokenise
 
 # These were searched on three sets of texts, with one and five labels a class.
@@ -17,7 +18,6 @@ _ROUNDS = 10
 _SMOOTHING = 0.1
 _SHARPNESS = 2.0  # the standard deviation that scores are given; sharper ones stick at once
 _BALANCING = 0.55  # how firmly the guesses are held to the labels' class shares; 1 is exactly
-_SHORT_TEXT = 120  # bytes
 _BESIDE_TEXT = 0.3  # the length of a row's other features, where each text's is 1
 _WORDS, _PIECES = Style(False, False, False, 0), Style(True, False, False, 0, pieces=True)
 
@@ -28,7 +28,7 @@ def features(table: Table, texts: list[int], categories: list[int], numbers: lis
         return _tf_idf(abs(table.scipy()[:, sorted(numbers + categories)]))
     blocks = []
     for position in texts:
-        styles = [_WORDS] + [_PIECES] * (table.text_length(position) <= _SHORT_TEXT)
+        styles = [_WORDS] + [_PIECES] * (table.text_length(position) <= SHORT_TEXT_BYTES)
         blocks += [_tf_idf(_tokens(table, position, s)) / np.sqrt(len(styles)) for s in styles]
     size = (_BESIDE_TEXT if texts else 1.0) / np.sqrt(max(len(categories) + len(numbers), 1))
     starts = np.arange(table.n_rows + 1)

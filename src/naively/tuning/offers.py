@@ -20,11 +20,11 @@ from naively.families.multinomial import Multinomial
 from naively.families.text import Text
 from naively.families.tuned_cells import BIN_KINDS
 from naively.terms.base import Kind
+from naively.text.pieces import SHORT_TEXT_BYTES
 from naively.tuning.limits import Limits
 from naively.tuning.sample import Sample
 from naively.tuning.signs import pieces_tell, repeats_agree
 
-_SHORT_TEXT = 120  # bytes; in a longer one, the words say it all and pieces only cost time
 _FEW_LABELS = 10  # a class; most words of a new text are then unseen, however long it is
 _FEW_ROWS = 100  # too few to tell names from categories by their repeats
 _RARE_SHARE = 0.03  # of rows alone in their category, from which their spelling is worth a try
@@ -70,7 +70,7 @@ def make_offers(sample: Sample, kinds: dict[str, Ints], given: dict[int, Kind]) 
 
 def _may_need_pieces(sample: Sample, position: int) -> bool:
     has_few_labels = sample.table.n_rows <= _FEW_LABELS * min(len(sample.labels.classes), 100)
-    return has_few_labels or sample.table.text_length(position) <= _SHORT_TEXT
+    return has_few_labels or sample.table.text_length(position) <= SHORT_TEXT_BYTES
 
 
 def _offer_strings(sample: Sample, position: int, guess: str, offers: Offers) -> None:
