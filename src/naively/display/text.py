@@ -51,3 +51,10 @@ def plain(value: Any) -> Any:
     if isinstance(value, float):
         return value if math.isfinite(value) else None
     return value if value is None or isinstance(value, int | str) else str(value)
+
+
+def labels_of_one_type(classes: Any) -> list[Any]:
+    """Return labels that one column of a table can hold: as text, if their types are mixed."""
+    labels = plain(classes)
+    are_mixed = len(set(map(type, labels))) > 1 or isinstance(labels[0], list)
+    return list(map(str, classes)) if are_mixed else labels

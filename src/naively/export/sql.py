@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from numbers import Integral
 from typing import Any
 
-from naively.display.text import plain
+from naively.display.text import labels_of_one_type
 from naively.errors import InputError, needs_extra, suggestion
 from naively.explain.scorecard import Scale, positive_class
 from naively.export.program import NEVER, Program, program_of
@@ -187,12 +187,7 @@ def _by_class(subject: str, values: Sequence[Sql]) -> Sql:
 
 
 def _answers(model: Model, points: Scale | None) -> dict[str, Sql]:
-    labels, decision = plain(model.classes), model.settings.decision
-    labels = (
-        list(map(str, model.classes))
-        if len(set(map(type, labels))) > 1 or isinstance(labels[0], list)
-        else labels
-    )
+    labels, decision = labels_of_one_type(model.classes), model.settings.decision
     shares = {f"p_{label}": column(f"share_{k}") for k, label in enumerate(labels)}
     prediction = _by_class("chosen", list(map(exp.convert, labels)))
     if decision.abstain is not None:

@@ -8,7 +8,7 @@ import polars as pl
 from naively.arrays import Array, Floats, Ints
 from naively.columns.labels import SKIP
 from naively.columns.table import Table
-from naively.display.text import plain
+from naively.display.text import labels_of_one_type
 from naively.errors import InputError
 from naively.explain.scorecard import Scale
 from naively.files.dataset import Dataset, match_names
@@ -77,9 +77,7 @@ class Answers:
 
 
 def class_names(classes: Array) -> pl.Series:
-    labels = plain(classes)
-    mixed = len(set(map(type, labels))) > 1 or isinstance(labels[0], list)
-    return pl.Series(list(map(str, classes)) if mixed else labels)
+    return pl.Series(labels_of_one_type(classes))
 
 
 def side_by_side(kept: list[pl.Series], answers: list[pl.Series]) -> pl.DataFrame:
