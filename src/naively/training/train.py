@@ -43,16 +43,14 @@ def train(
         if tunes and sample is glance and not source.is_one_batch and _slights(sample, counts):
             planned = plan(_with_names(source, source.draw(seed)))
             counts = _count(source, planned.layout.terms, n_jobs)
-        layout = replace(
-            planned.layout, weights=planned.weights_for and planned.weights_for(counts)
-        )
+        model = planned.finished(counts)
     named = _named(source, counts)
-    if layout.weights is not None and named is not counts:
+    if model.weights is not None and named is not counts:
         keys = source.sorted_keys(counts.classes).tolist()
         places = {key: place for place, key in enumerate(keys)}
-        tuned = named.classes[[places[key] for key in layout.weights.classes.tolist()]]
-        layout = replace(layout, weights=replace(layout.weights, classes=tuned))
-    return layout.with_counts(named)
+        tuned = named.classes[[places[key] for key in model.weights.classes.tolist()]]
+        return replace(model, counts=named, weights=replace(model.weights, classes=tuned))
+    return model.with_counts(named)
 
 
 def count_like(source: Source, model: Model, n_jobs: int | None) -> Model:
