@@ -14,7 +14,8 @@ from naively.jobs.train import Trained, train_like
 from naively.model.model import Model
 from naively.sources.files import FileSource
 from naively.sources.runners import Runner
-from naively.streaming.stream import Stream, with_forms
+from naively.streaming.matching import with_forms
+from naively.streaming.stream import Stream
 from naively.training.train import count_like
 from naively.training.trainer import Trainer
 

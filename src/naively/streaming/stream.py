@@ -5,7 +5,6 @@ that the layout came from, the layout is planned anew; after that, only the weig
 """
 
 import copy
-from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import replace
 
@@ -14,7 +13,6 @@ import numpy as np
 from naively.arrays import Floats
 from naively.columns.inputs import Input
 from naively.columns.labels import Labels
-from naively.columns.schema import Schema
 from naively.columns.table import Table
 from naively.errors import CellError, NothingToLearnError
 from naively.model.drift import outgrown
@@ -24,6 +22,14 @@ from naively.model.model import Model
 from naively.sources.base import Batch, MemorySource
 from naively.streaming.carry import carried
 from naively.streaming.held import HeldRows
+from naively.streaming.matching import (
+    first_table,
+    has_new_keys,
+    in_order,
+    is_blank,
+    matched,
+    with_forms,
+)
 from naively.training.trainer import Trainer
 
 MOST_ROWS = 50_000  # that are held, unless one batch has more
@@ -53,20 +59,20 @@ class Stream:
         retunes = trainer.retune and trainer.tune and (model is None or model.weights is not None)
         if model is None:
             return self._start(trainer, rows, labels, weights, retunes)
-        table = _matched(rows, model)
+        table = matched(rows, model)
         if rows.n_rows == 0 or (len(weights) and not weights.any()):
             return model.with_classes(labels.classes)
-        has_news = rows.are_records and _has_new_keys(rows, model.schema)
+        has_news = rows.are_records and has_new_keys(rows, model.schema)
         if not retunes or (self._to_skip >= rows.n_rows and not has_news):
             model = self._count(model, trainer, table, labels, weights)
             self._held, self._to_skip = HeldRows(), max(0, self._to_skip - rows.n_rows)
             return model
-        rows, must_plan = _in_order(rows, model.schema), False
+        rows, must_plan = in_order(rows, model.schema), False
         if 0 < self._held.n_rows <= self._next_tuning - rows.n_rows and not self._is_full(trainer):
             try:
                 model = self._count(model, trainer, table, labels, weights)
             except CellError as error:  # a blank column takes its type from the first value
-                if not _is_blank(model, model.schema.position(error.column)):
+                if not is_blank(model, model.schema.position(error.column)):
                     raise
                 must_plan = True
             else:
@@ -74,8 +80,8 @@ class Stream:
                 return model
         state = copy.copy(self)
         if self._held.n_rows == 0:
-            state._past, state._is_planning = self.settled(model, trainer).copy(), False
-            state._unfaded, model = 0, state._past
+            model = state._past = state.settle(model, trainer).copy()
+            state._is_planning = False
         state._held, state._is_planning = self._held.copy(), state._is_planning or must_plan
         state._held.add(rows, labels, weights)
         model = state._tuned(model, trainer, (table, labels, weights), has_news)
@@ -84,19 +90,16 @@ class Stream:
 
     def forget(self, model: Model, rows: Input, labels: Labels, weights: Floats) -> Model:
         """Held rows can be taken out exactly even where earlier ones cannot."""
-        held, table = self._held.copy(), _matched(rows, model)
-        are_held = held.remove(_in_order(rows, model.schema), labels, weights)
+        held, table = self._held.copy(), matched(rows, model)
+        are_held = held.remove(in_order(rows, model.schema), labels, weights)
         history = replace(model.history, is_exact=model.history.is_exact or are_held)
         rest = replace(model, history=history).forget(table, labels, weights)
         self._held = held if are_held else HeldRows()
         return replace(rest, history=model.history)
 
-    def settled(self, model: Model, trainer: Trainer) -> Model:
-        """Return the model with its counts faded up to the latest row."""
-        return faded(model, self._unfaded, trainer.half_life)
-
     def settle(self, model: Model, trainer: Trainer) -> Model:
-        model, self._unfaded = self.settled(model, trainer), 0
+        """Return the model with its counts faded up to the latest row."""
+        model, self._unfaded = faded(model, self._unfaded, trainer.half_life), 0
         return model
 
     @property
@@ -106,7 +109,7 @@ class Stream:
     def _start(
         self, trainer: Trainer, rows: Input, labels: Labels, weights: Floats, retunes: bool
     ) -> Model:
-        table = _first_table(trainer, rows, None)
+        table = first_table(trainer, rows, None)
         source = MemorySource(table, labels, age_weights(weights, rows.n_rows, trainer.half_life))
         model = trainer.train(source, is_first_batch=True)
         if retunes and rows.n_rows < MOST_ROWS:
@@ -137,7 +140,8 @@ class Stream:
         self, model: Model, trainer: Trainer, new: tuple[Table, Labels, Floats], has_news: bool
     ) -> Model:
         """Return the model with the `new` rows, which are the last of those held."""
-        n_rows, past = self._held.n_rows, self._faded_past(trainer)
+        n_rows = self._held.n_rows
+        past = self._past and faded(self._past, n_rows, trainer.half_life)
         history = History() if past is None else past.history
         size = float(age_weights(np.ones(n_rows), n_rows, trainer.half_life).sum())
         plans = self._is_planning or size >= _GROWTH * history.planned
@@ -145,19 +149,18 @@ class Stream:
             size >= min(history.planned / 4, _ENOUGH_TO_MEND) or self._is_full(trainer)
         ):
             rows = self._held.rows()[0]
-            has_news = has_news or (rows.are_records and _has_new_keys(rows, model.schema))
-            plans = has_news or outgrown(past or model, _matched(rows, model))
+            has_news = has_news or (rows.are_records and has_new_keys(rows, model.schema))
+            plans = has_news or outgrown(past or model, matched(rows, model))
         counted = None
-        with suppress(
-            NothingToLearnError
-        ):  # while no column shows a signal, the old layout will do
-            counted = self._planned(model, trainer) if plans else None
+        # While no column shows a signal, the old layout will do.
+        with suppress(NothingToLearnError):
+            counted = self._planned(model, trainer, past, size) if plans else None
         if counted is None:
             counted = self.settle(self._count(model.copy(), trainer, *new), trainer)
             rows_now = history.tuned + size if trainer.half_life else counted.counts.n_rows
             is_stale = rows_now >= _GROWTH * counted.history.tuned or self._is_full(trainer)
             if past and not plans and is_stale and size >= min(history.tuned / 4, _FEWEST_TO_REFIT):
-                counted = trainer.refitted(counted, self._batch(counted, trainer, size), past, size)
+                counted = trainer.refitted(counted, self._batch(counted, trainer), past, size)
         # A fitted model has nothing to gain from its first few rows.
         self._next_tuning = max(
             _GROWTH * n_rows, min(history.planned / 4, _ENOUGH_TO_MEND) * (not plans)
@@ -167,12 +170,11 @@ class Stream:
             self._to_skip = 0 if trainer.half_life else int(counted.counts.n_rows * (_GROWTH - 1))
         return counted
 
-    def _planned(self, model: Model, trainer: Trainer) -> Model:
-        past, (rows, labels, weights) = self._faded_past(trainer), self._held.rows()
+    def _planned(self, model: Model, trainer: Trainer, past: Model | None, size: float) -> Model:
+        rows, labels, weights = self._held.rows()
         labels = labels.among(labels.classes[np.unique(labels.codes[weights > 0])])
-        table = _first_table(trainer, rows, past)
+        table = first_table(trainer, rows, past)
         table.schema = with_forms(table.schema, model.schema)
-        size = float(age_weights(np.ones(rows.n_rows), rows.n_rows, trainer.half_life).sum())
         weights = age_weights(weights, rows.n_rows, trainer.half_life)
         share = (
             1.0
@@ -189,79 +191,8 @@ class Stream:
         self._is_planning, self._unfaded = True, 0
         return without_faded(planned, float(weights.max())) if trainer.half_life else planned
 
-    def _faded_past(self, trainer: Trainer) -> Model | None:
-        return self._past and faded(self._past, self._held.n_rows, trainer.half_life)
-
-    def _batch(self, model: Model, trainer: Trainer, size: float) -> Batch:
+    def _batch(self, model: Model, trainer: Trainer) -> Batch:
         rows, labels, weights = self._held.rows()
-        table, weights = _matched(rows, model), age_weights(weights, rows.n_rows, trainer.half_life)
+        table, weights = matched(rows, model), age_weights(weights, rows.n_rows, trainer.half_life)
         share = min(weights.sum() / model.counts.class_counts.sum(), 0.999)
         return Batch(table, table, labels.among(model.classes), weights, share=share)
-
-
-def _matched(rows: Input, model: Model) -> Table:
-    """In a stream, a dict may lack any key."""
-    return rows.table(model.schema, model.used, lenient=True)
-
-
-def _has_new_keys(rows: Input, schema: Schema) -> bool:
-    return schema.names is not None and not set(rows.names or ()) <= set(schema.names)
-
-
-def _in_order(rows: Input, schema: Schema) -> Input:
-    """Put the schema's columns first, under its names. Of any others, only dicts' keys are kept."""
-    if rows.names == schema.names:
-        return rows
-    places = rows.places(schema)
-    names = schema.names and (
-        *schema.names,
-        *(n for n in rows.names or () if rows.are_records and n not in schema.names),
-    )
-    if rows.matrix is not None and list(places.items()) == [(p, p) for p in range(rows.width)]:
-        return replace(rows, names=names)
-    for position, name in enumerate((names or ())[schema.width :], schema.width):
-        places[position] = (rows.names or ()).index(name)
-    absent = np.full(rows.n_rows, None)
-    return replace(
-        rows,
-        width=len(names) if names else schema.width,
-        names=names,
-        matrix=None,
-        column=lambda position: rows.cells(places[position]) if position in places else absent,
-        bare=rows.bare and schema.width == 1,
-    )
-
-
-def _first_table(trainer: Trainer, rows: Input, past: Model | None) -> Table:
-    """Columns keep the type that they had, unless they were blank."""
-    known = {}
-    if past is not None and rows.column:
-        typed = [p for p in past.used.tolist() if not _is_blank(past, p)]
-        kept = [
-            p for p in typed if p not in past.schema.written or rows.cells(p).numeric() is not None
-        ]
-        known = {str(past.schema.name(p)): past.schema.type(p) for p in kept}
-    if not rows.are_records:
-        return trainer.first_table(rows, known)
-    by_name = {name: getattr(trainer, name) for name in ("kinds", "missing_values", "monotone")}
-    present = {  # the others are for keys that have yet to come
-        name: {
-            key: v
-            for key, v in given.items()
-            if not isinstance(key, str) or key in (rows.names or ())
-        }
-        for name, given in by_name.items()
-        if isinstance(given, Mapping)
-    }
-    rows = replace(rows, optional=tuple(range(rows.width)))
-    return replace(trainer, **present).first_table(rows, known)  # type: ignore[arg-type]
-
-
-def with_forms(schema: Schema, old: Schema) -> Schema:
-    """Keep what was known of the file that the model came from."""
-    written = {p: form for p, form in old.written.items() if schema.type(p) == old.type(p)}
-    return replace(schema, target=old.target, forms=old.forms, written=written | schema.written)
-
-
-def _is_blank(model: Model, position: int) -> bool:
-    return bool(np.allclose(model.missing_cells()[:, position], model.counts.class_counts))
