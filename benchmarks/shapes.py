@@ -17,9 +17,8 @@ STORAGES = {
 
 
 def run():
-    for name in (
-        name for name in ALL if name != "ComplementNB"
-    ):  # it shares MultinomialNB's kernels
+    # ComplementNB shares MultinomialNB's kernels.
+    for name in (name for name in ALL if name != "ComplementNB"):
         X, y = dense(name, 300_000, 50, 5)
         for label, store in STORAGES.items():
             compare(name, label, store(X), y, 2, 2)

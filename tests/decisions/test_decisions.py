@@ -174,9 +174,8 @@ def test_time_tests_on_later_rows_only(cli):
         cli("evaluate", "t.csv", "-t", "y", "--time", "day", "--json", "--predictions", "o.csv").out
     )
     assert_array_equal(np.sort(days[pd.read_csv("o.csv").row - 1]), np.arange(100, 600))
-    assert (
-        scores["accuracy"] == naively.evaluate(X, y, times=dates).accuracy < 0.7
-    )  # each month is new
+    # Each month is new.
+    assert scores["accuracy"] == naively.evaluate(X, y, times=dates).accuracy < 0.7
 
 
 @pytest.mark.parametrize("tune", [False, True])

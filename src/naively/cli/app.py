@@ -62,9 +62,8 @@ def run(words: list[str]) -> int:
             sys.stdout.flush()
     except SystemExit as stop:
         if stop.code == 2 and words[:2] == ["mail", "filter"] and not sys.stdin.isatty():
-            shutil.copyfileobj(
-                sys.stdin.buffer, sys.stdout.buffer
-            )  # a mistyped option loses no mail
+            # A mistyped option loses no mail.
+            shutil.copyfileobj(sys.stdin.buffer, sys.stdout.buffer)
             sys.stdout.flush()
         return int(stop.code or 0)
     except (InputError, MissingExtraError, OSError, MemoryError) as error:

@@ -216,9 +216,8 @@ def _are_texts(values: list[str], present: int) -> bool:
     titled = sum(
         all(w[0].isupper() or w[0].isdigit() for w in value[:1] + value[-1:]) for value in some
     )
-    if titled > 0.8 * len(
-        some
-    ):  # a headline is longer than a name, and has fewer numbers than an address
+    # A headline is longer than a name, and has fewer numbers than an address.
+    if titled > 0.8 * len(some):
         return (
             varied
             and length >= _LONG_TEXT

@@ -92,9 +92,8 @@ def as_number(cell: Sql, column_type: str, dialect: str) -> Sql:
 
 def as_string(cell: Sql, dialect: str) -> Sql:
     text = exp.Cast(this=cell, to=exp.DataType.build("text"))
-    padding = (
-        None if dialect == "mysql" else exp.Literal.string(_PADDING)
-    )  # it would trim them as one
+    # It would trim them as one.
+    padding = None if dialect == "mysql" else exp.Literal.string(_PADDING)
     return exp.Coalesce(
         this=exp.Trim(this=text, expression=padding), expressions=[exp.Literal.string("")]
     )

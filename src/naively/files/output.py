@@ -66,10 +66,11 @@ def _write_csv(
 
 def _defused(column: pl.Series, to_terminal: bool) -> pl.Series:
     """Put an apostrophe before text that a spreadsheet would run."""
+    # CSV has no such cells.
     if column.dtype.is_nested() or column.dtype in (
         pl.Duration,
         pl.Binary,
-    ):  # CSV has no such cells
+    ):
         column = pl.Series(
             column.name,
             [cell if cell is None else str(cell) for cell in column.to_list()],

@@ -52,9 +52,8 @@ def checked_priors(priors: Any, must_sum_to_one: bool = True) -> Any:
     """Check the priors as far as that needs no classes, and return a private copy."""
     if priors is None or (isinstance(priors, str) and priors == UNIFORM):
         return priors
-    if hasattr(
-        priors, "to_dict"
-    ):  # a pandas Series is in the order of its index, not of the classes
+    # A pandas Series is in the order of its index, not of the classes.
+    if hasattr(priors, "to_dict"):
         priors = (
             priors.to_dict()
             if not priors.index.equals(type(priors)(priors.to_numpy()).index)

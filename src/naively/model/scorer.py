@@ -95,9 +95,8 @@ class Scorer:
                         block, own, target
                     ):
                         terms.refuse(chunk)
-            if (
-                self.has_zero_counts
-            ):  # a class is out at each term where it has more than a survivor
+            # A class is out at each term where it has more than a survivor.
+            if self.has_zero_counts:
                 ruled_out = self._ruled_out(zeros.sum(axis=1))
                 survivor = zeros[np.arange(len(zeros)), :, ruled_out.argmin(axis=1)]
                 out[rows][ruled_out[:, None] & (zeros > survivor[..., None])] = -np.inf

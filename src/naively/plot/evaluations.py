@@ -24,9 +24,8 @@ def confusion(evaluation: Evaluation, ax: Axes | None = None) -> Axes:
     counts, places = evaluation.confusion[np.ix_(shown, shown)], range(len(shown))
     shares = np.nan_to_num(share(counts, evaluation.support[shown, None]))
     ax = axes(ax, 5, 4.5)
-    ax.imshow(
-        np.sqrt(shares), cmap="Blues", vmin=0, vmax=1, interpolation="none"
-    )  # the root shows rare errors
+    # The root shows rare errors.
+    ax.imshow(np.sqrt(shares), cmap="Blues", vmin=0, vmax=1, interpolation="none")
     names, size = (
         [text(label, 18) for label in evaluation.classes[shown]],
         min(10, 200 / len(shown)),
