@@ -147,3 +147,18 @@ def test_the_commands_keep_users_text_as_text(cli, reviews):
     assert_allclose(reasons.reason_2_strength, model.explain(X).reasons(2)["reason_2_strength"])
     assert "rows 1 to 300, and no row 0" in cli("explain", "m", "t.csv", "--row", 0, fails=True).err
     assert Path("m").exists()
+
+
+@pytest.mark.parametrize("reading", ["words", "characters"])
+def test_what_a_length_says_is_neither_in_the_prior_nor_in_the_words(reading):
+    random = np.random.default_rng(0)
+    y, words = np.arange(3000) % 2, [a + b + c for a in "bcdfg" for b in "aeiou" for c in "lmnrs"]
+    texts = [" ".join(random.choice(words, random.integers(4, 12) + 4 * k)) for k in y]
+    model = NaiveBayes(kinds=("text", reading)).fit(texts, y)
+    explanation = model.explain([" ".join(words[:5]), " ".join(words[:15])])
+    assert abs(np.diff(explanation.prior)) < 0.3
+    for row, sign in enumerate((-1, 1)):
+        parts = explanation.words(row)
+        assert_allclose(sum(parts.values()), explanation.evidence[row, 0])
+        assert sign * np.diff(parts.pop("(length)")) > 1.5 > abs(np.diff(sum(parts.values())))
+    assert "its length:" in str(explanation[0])

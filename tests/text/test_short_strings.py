@@ -56,7 +56,7 @@ def test_a_misspelled_word_is_explained_as_the_user_wrote_it():
     model = NaiveBayes().fit(texts, ["food", "food", "car", "car"])
     why = model.explain(["Bakerry zzz station"])
     words = why.words()
-    assert set(words) == {"bakerry", "station"}
+    assert set(words) == {"bakerry", "station", "(length)"}
     assert words["bakerry"][1] > words["bakerry"][0]
     assert_allclose(sum(words.values()), why.evidence[0, 0])
 

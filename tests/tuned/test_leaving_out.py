@@ -11,6 +11,7 @@ from reference import draw as draw_numbers
 from naively import NaiveBayes
 from naively.families.tuned_text import N_VIEWS
 from naively.terms.views import Cases, ViewConstants
+from naively.text.hashing import N_KINDS
 from naively.tuning.numbers import NumberViews
 from naively.tuning.rows import Rows
 
@@ -74,7 +75,8 @@ def test_text(row, weight, reading):
     )
     views, known = terms.left_out_views(table, y[[row]], weights[:1], counts, context)
     values = context.by_class(context.weights.values)
-    left_out = (values[:N_VIEWS] * views[..., 0]).sum(axis=0) + known[:, 0] @ values[N_VIEWS:-1]
+    base, constant = values[N_VIEWS:][:N_KINDS], values[N_VIEWS + N_KINDS]
+    left_out = (values[:N_VIEWS] * views[..., 0]).sum(axis=0) + known[:, 0] @ base + constant
     forgotten = fitted.forget(X[row:][:1], y[row:][:1], weights[:1])
     assert_allclose(left_out, forgotten.explain(X[row:][:1]).evidence[0, 0], atol=1e-5)
 
@@ -96,7 +98,9 @@ def test_a_words_evidence_follows_its_formula():
         )
         expected += by_multinomial @ gates * multinomial + by_complement @ gates * complement
         expected += base[0] + base[1:]
-    assert_allclose(fitted.explain(["rare"]).evidence[0, 0], expected / 3**0.55)
+    constant = values[N_VIEWS + N_KINDS]
+    expected = expected / 3**0.55 + constant[0] + constant[1:]
+    assert_allclose(fitted.explain(["rare"]).evidence[0, 0], expected)
 
 
 @pytest.mark.parametrize("kind", ["gaussian", "lognormal", "poisson", "multinomial"])

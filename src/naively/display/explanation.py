@@ -6,6 +6,7 @@ from html import escape
 from typing import Any, NamedTuple
 
 from naively.display.text import aligned, printable
+from naively.evidence.tokens import LENGTH
 
 _BAR = 10
 _MOST_LINES = 15
@@ -136,7 +137,10 @@ def _items(row: dict[str, Any]) -> Iterator[tuple[str, list[float], str]]:
             own = _numbers(word["evidence"])
             evidence = [whole - part for whole, part in zip(evidence, own, strict=True)]
             quoted = f'"{printable(word["word"], 30)}"'
-            yield quoted if one_text else f"{name} has {quoted}", own, ""
+            if word["word"] == LENGTH:
+                yield "its length" if one_text else f"the length of {name}", own, ""
+            else:
+                yield quoted if one_text else f"{name} has {quoted}", own, ""
         if term.get("words"):
             if max(evidence) - min(evidence) > 1e-9:
                 yield f"the rest of {name}", evidence, ""

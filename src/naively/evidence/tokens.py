@@ -10,6 +10,7 @@ from naively.compute.lanes import LANES, load, padded, prefetch, store
 from naively.evidence.base import Evidence, Parts
 from naively.statistics.tokens import TokenRows
 
+LENGTH = "(length)"  # the name of that part of a text's evidence; no token can be spelled so
 _AHEAD = 8  # tokens; about one memory delay
 _EQUAL_SIZES: Floats = np.empty(0)
 
@@ -35,6 +36,8 @@ class TokenEvidence(Evidence):
     `entries` holds evidence in place of counts. A token's size is 1, unless `sizes` are given.
     """
 
+    for_length: Floats | None = None  # the part of `base` that only measures a text's length
+
     def __init__(
         self, entries: TokenRows, base: Floats, damping: Damping, sizes: Floats = _EQUAL_SIZES
     ) -> None:
@@ -43,6 +46,20 @@ class TokenEvidence(Evidence):
     def add(self, block: tuple[Ints, Ints], scores: Floats) -> bool:
         _add(*block, *self.entries, self.sizes, self.base, *self.damping, scores)
         return True
+
+    def of_words_alone(self) -> "TokenEvidence":
+        """Leave out what a text says by its length, which would tilt every word the same way."""
+        if self.for_length is None:
+            return self
+        return TokenEvidence(self.entries, self.base - self.for_length, self.damping, self.sizes)
+
+    def of_length(self, block: tuple[Ints, Ints]) -> Floats:
+        """Return what `of_words_alone` leaves out, as (texts, classes)."""
+        n_classes = self.base.shape[1]
+        whole, words = (np.zeros((len(block[0]) - 1, padded(n_classes))) for _ in range(2))
+        self.add(block, whole)
+        self.of_words_alone().add(block, words)
+        return (whole - words)[:, :n_classes] + (0.0 if self.bias is None else self.bias)
 
     def parts(self, block: tuple[Ints, Ints], n_classes: int) -> Parts:
         (bounds, tokens), known = block, len(self.entries.kinds)

@@ -12,7 +12,7 @@ from naively.columns.schema import Schema
 from naively.columns.table import Table
 from naively.errors import InputError
 from naively.evidence.base import Parts
-from naively.evidence.tokens import TokenEvidence
+from naively.evidence.tokens import LENGTH, TokenEvidence
 from naively.statistics.tokens import TokenCounts, TokenRows
 from naively.terms.base import Effect, Fitted, Options, Status, Terms, are_columns
 from naively.terms.context import Context
@@ -100,13 +100,26 @@ class TokenTerms(Terms):
     def breakdown(
         self, table: Table, used: Fitted, schema: Schema
     ) -> tuple[Parts, list[str]] | None:
-        """Pieces are shown as the words that they came from."""
-        if not self.characters:
-            return super().breakdown(table, used, schema)
-        tokens = self.read(table)
-        firsts, words = tokens.words_of_pieces()
-        known = used.statistics.vocabulary.find(tokens.hashes)
-        return used.evidence.of_runs((tokens.bounds, known), firsts), words
+        """Pieces are shown as the words that they came from. A text's length is a part too."""
+        tokens, n_classes = self.read(table), len(used.context.class_counts)
+        block = tokens.bounds, used.statistics.vocabulary.find(tokens.hashes)
+        evidence = used.evidence.of_words_alone()
+        if self.characters:
+            firsts, names = tokens.words_of_pieces()
+            parts = evidence.of_runs(block, firsts)
+        else:
+            parts = evidence.parts(block, n_classes)
+            distinct, ids = np.unique(parts.ids, return_inverse=True)
+            parts, names = (
+                parts._replace(ids=ids),
+                self.part_names(distinct, used.statistics, schema),
+            )
+        if used.evidence.for_length is None:
+            return parts, names
+        rows = np.flatnonzero(np.diff(tokens.bounds))
+        length = used.evidence.of_length(block)[rows]
+        own = Parts(rows, np.full(len(rows), len(names)), length)
+        return Parts(*map(np.concatenate, zip(parts, own, strict=True))), [*names, LENGTH]
 
     def part_names(self, ids: Ints, statistics: TokenCounts, schema: Schema) -> list[str]:
         return [statistics.vocabulary.word(token) for token in ids]
@@ -117,7 +130,7 @@ class TokenTerms(Terms):
         tokens = np.argsort(-counts.frequencies(), kind="stable")[:_LISTED_TOKENS].astype(np.int32)
         rows, by_class = counts.rows(tokens), np.zeros((len(tokens), len(counts.totals)))
         by_class[rows.tokens(), rows.classes] = rows.counts
-        evidence = used.evidence.undamped(np.arange(len(tokens) + 1), tokens)
+        evidence = used.evidence.of_words_alone().undamped(np.arange(len(tokens) + 1), tokens)
         title = schema.title(self.columns[0]) + "'s pieces" * self.characters
         return Effect(title, self.part_names(tokens, counts, schema), by_class, evidence)
 

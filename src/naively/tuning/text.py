@@ -84,13 +84,14 @@ class TextViews:
 
     def weights(self) -> TermWeights:
         drift = self._fit.parameters[self._drift]
-        values = np.zeros((N_VIEWS + N_KINDS + 1, drift.shape[1]))
+        values = np.zeros((N_VIEWS + 2 * N_KINDS + 1, drift.shape[1]))
         *own, scaling = self._fit.parameters[self._place, 0]
         values[: self._views, 0] = shared = own + scaling * self._usual_weights
         background = (shared[:, None] * self._background).reshape(self._kinds, -1, len(drift.T) - 1)
         values[N_VIEWS : N_VIEWS + self._kinds] = drift
         values[N_VIEWS : N_VIEWS + self._kinds, 1:] -= background.sum(axis=1)
-        values[-1] = -(self._usual * drift).sum(axis=0)
+        values[N_VIEWS + N_KINDS] = -(self._usual * drift).sum(axis=0)
+        values[-N_KINDS:][: self._kinds] = drift
         return TermWeights(values, dict(TEXT_CONSTANTS))
 
     def _with_usual_sum(self, views: Floats) -> list[Floats]:
