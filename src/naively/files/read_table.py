@@ -1,6 +1,7 @@
 """`naively.read_table`."""
 
 import os
+import warnings
 from collections.abc import Sequence
 
 import polars as pl
@@ -28,8 +29,16 @@ def read_table(
     """
     options = ReadOptions(
         header, separator, encoding, decimal, date_format, sheet, header_rows, quotes
-    )
-    with open_dataset([path] if isinstance(path, str | os.PathLike) else path, options) as dataset:
+    ).silenced()
+    try:
+        return _read([path] if isinstance(path, str | os.PathLike) else path, options)
+    finally:
+        for note in options.said.values():
+            warnings.warn(note, stacklevel=2)
+
+
+def _read(paths: Sequence[str | os.PathLike[str]], options: ReadOptions) -> pl.DataFrame:
+    with open_dataset(paths, options) as dataset:
         dataset.interpret(dataset.columns, Hints())
         frame = pl.concat([batch.values for batch in dataset.batches()], how="vertical_relaxed")
     empty = [name for name in dataset.unnamed if not frame[name].count()]
