@@ -148,3 +148,31 @@ def test_stray_quotes_do_not_swallow_rows(cli, separator, first, last, text_firs
 def test_a_text_of_several_lines_is_one_cell(read):
     frame, _ = read('id,text\n1,"Dear Ann\nwell, hello"\n2,"Flat 2\n14, High Street"\n3,x\n')
     assert frame["id"].to_list() == [1, 2, 3]
+
+
+@pytest.mark.parametrize(
+    "row", ["{n}.5,{k},{word}", "{n},State-gov,{word}", "5.{n},3.{k},{k}", "2024-01-1{k},{word}"]
+)
+def test_a_first_row_of_data_is_not_taken_for_the_header(cli, row):
+    rows = [row.format(n=n, k=n % 3, word=["no", "yes"][n % 2]) for n in range(7, 40)]
+    rows[0] = rows[0].replace("5.7,3.1", "3.1,5.7")
+    Path("t.csv").write_text("\n".join(rows))
+    with pytest.raises(InputError, match="--no-header"):
+        naively.read_table("t.csv")
+    assert len(naively.read_table("t.csv", header=False)) == 33
+    assert len(naively.read_table("t.csv", header_rows=1)) == 32
+
+
+@pytest.mark.parametrize("header", ["0,1,2", "400.5,410,label", "4000,3996,label", "2023,2024,y"])
+def test_figures_may_name_columns(read, header):
+    body = "".join(
+        f"{n}.5,{n % 3},{n % 2 if header[-1] == '2' else 'ab'[n % 2]}\n" for n in range(20)
+    )
+    assert read(f"{header}\n{body}")[0].columns == header.split(",")
+
+
+def test_a_note_points_at_the_caller(cli):
+    Path("t.csv").write_text("Sales\n" + TABLE)
+    with pytest.warns(UserWarning, match="above the table") as notes:
+        naively.read_table("t.csv")
+    assert notes[0].filename == __file__

@@ -63,6 +63,11 @@ def find_header(
     stop = start + (options.header_rows or 1)
     if merges and not options.header_rows:
         start, stop = _merged_header(rows, start, merges)
+    if not options.header_rows and _is_no_header(rows[start:], options):
+        raise InputError(
+            f"{name}: the first row ({', '.join(rows[start])[:60]!r}) looks like data. If there is "
+            "no header, add --no-header. If that is the header, add --header-rows 1."
+        )
     _note_titles(rows[:start], name, options)
     names = _joined(rows[start:stop])
     if not options.header_rows:
@@ -127,6 +132,19 @@ def _is_data(rows: Sequence[Row]) -> bool:
             return False
         clearly |= cell in below or are_figures
     return clearly
+
+
+def _is_no_header(rows: Sequence[Row], options: ReadOptions) -> bool:
+    """Figures can be names, such as positions or wavelengths, but then they come in order."""
+    first, expected = rows[0], set(map(folded, options.expected))
+    figures = [cell for cell in first if is_figure(cell)]
+    if not figures or len(expected.intersection(map(folded, first))) > len(first) / 2:
+        return False
+    words = [(p, cell) for p, cell in enumerate(first) if cell and not is_figure(cell)]
+    recurs = any(cell in _column(rows[1:], position) for position, cell in words)
+    sizes = [tuple(map(int, re.findall(r"\d{1,30}", figure))) for figure in figures]
+    in_order = sizes in (sorted(set(sizes)), sorted(set(sizes), reverse=True))
+    return (recurs or not (in_order or words)) and _is_data(rows)
 
 
 def _describes(row: Row, below: Sequence[Row]) -> bool:
