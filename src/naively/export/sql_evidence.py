@@ -38,6 +38,8 @@ from naively.terms.times import Part
 
 _MOST_IN_A_CASE = 64  # categories; more are joined from a table of values
 _MOST_IN_AN_ARRAY = 4096  # SQLite copies the whole of a constant for each look-up
+_BOOLEANS = dict.fromkeys(("yes", "y", "true", "t"), "true")
+_BOOLEANS |= dict.fromkeys(("no", "n", "false", "f"), "false")
 _FARTHEST = 1e140  # deviations, so that a square stays finite
 
 
@@ -136,6 +138,7 @@ class EvidenceSteps:
         if any("\0" in key for key in keys if isinstance(key, str)):
             name = self.schema.name(code.position)
             raise InputError(f"A category of {name!r} holds a NUL, which SQL cannot. Remove it.")
+        keys = _as_booleans(keys) | keys
 
         def result(own: int) -> Sql:
             return whole(own) if evidence is None else number(evidence[own])
@@ -201,6 +204,14 @@ class EvidenceSteps:
             value = value + (square(0) - square(k)) if curve.scale.any() else value
             values.append(case([(is_null(cell.copy()), number(0))], value))
         return values
+
+
+def _as_booleans(keys: dict[Any, int]) -> dict[Any, int]:
+    """Engines load a column of Yes and No as booleans, which they then spell in their own way."""
+    words = {str(key).lower(): code for key, code in keys.items() if code >= FIRST}
+    if not words.keys() <= _BOOLEANS.keys():
+        return {}
+    return {_BOOLEANS[word]: code for word, code in words.items()}
 
 
 def _sizes(rule: RuleCode) -> list[int]:
