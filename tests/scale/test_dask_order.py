@@ -60,3 +60,11 @@ def test_frames_in_different_orders_are_refused():
     frame = dd.from_pandas(ROWS, npartitions=4)
     with pytest.raises(InputError, match="different orders"):
         GaussianNB().fit(frame[["a"]].map_partitions(lambda part: part[::-1]), frame.y)
+
+
+@pytest.mark.filterwarnings("error::naively.ChangedInputWarning")
+def test_sorted_partitions_are_not_taken_for_changed_input():
+    rows = ROWS.sort_values("a", ignore_index=True)
+    model = NaiveBayes().fit(rows[["a", "k"]], rows.y)
+    lazy = model.predict_proba(dd.from_pandas(rows, npartitions=8))
+    assert_allclose(lazy.compute(scheduler="sync"), model.predict_proba(rows))

@@ -233,7 +233,7 @@ class Classifier(ClassifierMixin, BaseEstimator):
         if is_lazy(X):
             from naively.sources.dask import lazily
 
-            return lazily(self, method, X)
+            return lazily(self, method, score, X)
         table = self._table(model, X)
         answer = score(model, table, self.n_jobs)
         if table.n_rows >= drift.FEWEST_ROWS:

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from functools import cached_property, partial
-from typing import Any
+from typing import Any, TypeAlias
 
 import dask
 import dask.array as da
@@ -14,10 +14,12 @@ from naively.columns.labels import read_labels, read_weights
 from naively.columns.schema import Schema
 from naively.columns.table import Table
 from naively.errors import InputError
+from naively.model.model import Model
 from naively.sources.base import Batch, Result, Source, Work
 from naively.sources.partitions import blocks_of, check_order, disk_shuffles, labelled_partitions
 
 _SAMPLE_ROWS = 200_000
+Score: TypeAlias = Callable[[Model, Table, int | None], Array]
 
 
 class DaskSource(Source):
@@ -71,7 +73,7 @@ class DaskSource(Source):
         return np.concatenate(pieces)
 
 
-def lazily(classifier: Any, method: str, X: Any) -> Any:
+def lazily(classifier: Any, method: str, score: Score, X: Any) -> Any:
     """Return a Dask array of what a method of the classifier gives for each partition.
 
     For a frame whose order is left to chance, return a Series or a frame with its index.
@@ -79,13 +81,13 @@ def lazily(classifier: Any, method: str, X: Any) -> Any:
     classes, frozen = classifier.classes_, classifier._with_model(classifier._fitted().copy())
     labels = np.dtype(object) if frozen._model.settings.decision.abstain else classes.dtype
     if hasattr(X, "divisions") and disk_shuffles(X):
-        answer = partial(_indexed_answer, frozen, method)
+        answer = partial(_indexed_answer, frozen, score)
         empty = np.empty((0,) if method == "predict" else (0, len(classes)))
         dtype = labels if method == "predict" else np.float64
         return X.map_partitions(answer, meta=_indexed(empty.astype(dtype), X._meta, classes))
     (blocks, lengths), shared = blocks_of(X), dask.delayed(frozen, traverse=False)
     shape, dtype = ((), labels) if method == "predict" else (classes.shape, np.float64)
-    results = (dask.delayed(_answer)(shared, method, block) for block in blocks)
+    results = (dask.delayed(_answer)(shared, score, block) for block in blocks)
     arrays = [
         da.from_delayed(result, (n, *shape), dtype)
         for result, n in zip(results, lengths, strict=True)
@@ -125,12 +127,14 @@ def _call(function: Callable[..., Result], *arguments: Any) -> Result:
     return function(*arguments)
 
 
-def _answer(classifier: Any, method: str, X: Any) -> Array:
-    return getattr(classifier, method)(X)
+def _answer(classifier: Any, score: Score, X: Any) -> Array:
+    """A partition of sorted rows is no fair sample, so it is not checked for changed input."""
+    model = classifier._fitted()
+    return score(model, classifier._table(model, X), classifier.n_jobs)
 
 
-def _indexed_answer(classifier: Any, method: str, X: Any) -> Any:
-    return _indexed(_answer(classifier, method, X), X, classifier.classes_)
+def _indexed_answer(classifier: Any, score: Score, X: Any) -> Any:
+    return _indexed(_answer(classifier, score, X), X, classifier.classes_)
 
 
 def _indexed(answer: Array, X: Any, classes: Array) -> Any:
