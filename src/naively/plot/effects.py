@@ -12,7 +12,7 @@ from naively.errors import InputError
 from naively.explain.effects import effects_of
 from naively.explain.scorecard import positive_class
 from naively.model.model import Model
-from naively.plot.style import COLOURS, GREY, axes, finished, legend, text
+from naively.plot.style import COLOURS, GREY, axes, finished, legend_beside, text
 from naively.terms.base import Effect
 
 _MOST_BARS, _MOST_CLASSES, _TICKS = 14, 4, 6
@@ -38,8 +38,10 @@ def draw_effect(model: Model, effect: Effect, ax: Axes | None = None) -> Axes:
         _bars(ax, effect, curves) if effect.edges is None else _steps(ax, model, effect, curves)
     )
     if len(names) > 1:
-        legend(ax, handles, names)
-    labels = (scale, "") if effect.edges is None else ("spaced by the share of rows", scale)
+        legend_beside(ax, handles, names, len(model.classes))
+    if effect.edges is None and (held := np.count_nonzero(effect.counts.any(axis=1))) > _MOST_BARS:
+        scale += f", for {len(ax.get_yticks())} of {held:,} values"
+    labels = (scale, "") if effect.edges is None else ("wider steps hold more rows", scale)
     return finished(ax, text(effect.title, 44), *labels)
 
 
@@ -59,7 +61,11 @@ def _log_odds(model: Model, effect: Effect) -> tuple[Floats, list[str]]:
 def _steps(ax: Axes, model: Model, effect: Effect, curves: Floats) -> list[Any]:
     """The last cell holds the missing values, which stand apart as dots."""
     rows = effect.counts.sum(axis=1)
-    widths = rows[:-1] + 0.1 * max(rows[:-1].mean(), 1e-300)
+    # One very common value, such as 0, must leave room for the rest.
+    widths = np.minimum(
+        rows[:-1], np.maximum(0.3 * (rows[:-1].sum() - rows[:-1]), rows[:-1].mean())
+    )
+    widths += 0.1 * max(widths.mean(), 1e-300)
     bounds = np.append(0, widths.cumsum()) / widths.sum()
     ax.axhline(0, color=GREY, linewidth=0.8)
     handles = []
@@ -101,7 +107,11 @@ def _bars(ax: Axes, effect: Effect, curves: Floats) -> list[Any]:
 def _heat_map(ax: Axes, effect: Effect, log_odds: Floats, scale: str) -> None:
     assert effect.sides is not None
     down, across = effect.sides
-    grid = np.where(effect.counts.any(axis=1), log_odds, np.nan).reshape(len(down), len(across))
+    held = effect.counts.any(axis=1).reshape(len(down), len(across))
+    rows, columns = np.flatnonzero(held.any(axis=1)), np.flatnonzero(held.any(axis=0))
+    grid = np.where(held, log_odds.reshape(held.shape), np.nan)[np.ix_(rows, columns)]
+    down, across = [down[i] for i in rows], [across[i] for i in columns]
+    ax.set_facecolor("#eceff1")  # cells that no row fell in
     colours = LinearSegmentedColormap.from_list("", [AGAINST, "white", FOR])
     image = ax.imshow(
         grid, colours, CenteredNorm(), aspect="auto", origin="lower", interpolation="none"

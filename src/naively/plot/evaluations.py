@@ -11,7 +11,7 @@ from naively.arrays import Bools, Floats
 from naively.display.text import amount
 from naively.errors import InputError
 from naively.evaluation.scores import Evaluation, share
-from naively.plot.style import COLOURS, GREY, axes, finished, legend, text
+from naively.plot.style import COLOURS, GREY, axes, finished, legend, legend_beside, text
 
 _MOST_NUMBERED = 12
 _MOST_CLASSES = 50
@@ -23,7 +23,8 @@ def confusion(evaluation: Evaluation, ax: Axes | None = None) -> Axes:
     shown = np.sort(np.argsort(-evaluation.support, kind="stable")[:_MOST_CLASSES])
     counts, places = evaluation.confusion[np.ix_(shown, shown)], range(len(shown))
     shares = np.nan_to_num(share(counts, evaluation.support[shown, None]))
-    ax = axes(ax, 5, 4.5)
+    side = float(np.clip(2 + 0.28 * len(shown), 4.5, 10))
+    ax = axes(ax, side + 0.5, side)
     # The root shows rare errors.
     ax.imshow(np.sqrt(shares), cmap="Blues", vmin=0, vmax=1, interpolation="none")
     names, size = (
@@ -32,7 +33,13 @@ def confusion(evaluation: Evaluation, ax: Axes | None = None) -> Axes:
     )
     slanted = max(map(len, names)) * len(names) > 30 and max(map(len, names)) > 2
     slant: dict[str, Any] = (
-        {"rotation": 45, "ha": "right", "rotation_mode": "anchor"} if slanted else {}
+        {
+            "rotation": 45 if len(shown) <= _MOST_NUMBERED else 90,
+            "ha": "right",
+            "rotation_mode": "anchor",
+        }
+        if slanted
+        else {}
     )
     ax.set_xticks(places, names, size=size, **slant)
     ax.set_yticks(places, names, size=size)
@@ -131,8 +138,8 @@ def over_time(evaluation: Evaluation, ax: Axes | None = None) -> Axes:
     )
 
 
-def _square(ax: Axes | None) -> Axes:
-    ax = axes(ax, 4.8, 4.2)
+def _square(ax: Axes | None, width: float = 4.8) -> Axes:
+    ax = axes(ax, width, 4.2)
     ax.set(xlim=(-0.02, 1.02), ylim=(-0.02, 1.02))
     return ax
 
@@ -143,7 +150,8 @@ def _curves(
     curve: Callable[[Bools, Floats, Floats], Any],
     corner: str,
 ) -> Axes:
-    ax, (truth, p, _, weights), support = _square(ax), evaluation.kept, evaluation.support
+    (truth, p, _, weights), support = evaluation.kept, evaluation.support
+    ax = _square(ax, 6.2 if evaluation.positive is None else 4.8)
     chosen = (
         np.argsort(-support, kind="stable")
         if evaluation.positive is None
@@ -157,13 +165,9 @@ def _curves(
             np.searchsorted(travelled, np.linspace(0, travelled[-1], _POINTS)).clip(max=len(x) - 1)
         )
         lines += ax.plot(x[some], y[some], color=colour)
-    title = f"{len(shown)} commonest classes" if len(chosen) > len(COLOURS) else None
-    legend(
-        ax,
-        lines,
-        [text(evaluation.classes[k]) for k in shown],
-        loc=corner,
-        title=title,
-        title_fontsize="small",
-    )
+    names = [text(evaluation.classes[k], 20) for k in shown]
+    if len(shown) > 1:
+        legend_beside(ax, lines, names, len(chosen))
+    else:
+        legend(ax, lines, names, loc=corner)
     return ax

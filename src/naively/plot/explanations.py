@@ -8,7 +8,7 @@ from matplotlib.ticker import PercentFormatter
 
 from naively.display.explanation import AGAINST, FOR, factor, lines_of, percent
 from naively.explain.explanation import Explanation
-from naively.plot.style import COLOURS, GREY, axes, finished, legend, text
+from naively.plot.style import COLOURS, GREY, axes, finished, legend_beside, text
 
 _RULED_OUT = 10.0  # the length of an infinite bar
 
@@ -23,7 +23,7 @@ def waterfall(
     """Show how each term moves the log odds, from the prior to the result."""
     (described,) = explanation[row].to_dicts(towards)
     lines = lines_of(described, top)
-    ax = axes(ax, 7.5, 1.3 + 0.32 * len(lines))
+    ax = axes(ax, 8.5, 1.3 + 0.32 * len(lines))
     steps = np.nan_to_num([line.log_odds for line in lines], posinf=_RULED_OUT, neginf=-_RULED_OUT)
     ends, places = steps.cumsum(), np.arange(len(lines))
     ax.barh(
@@ -44,7 +44,7 @@ def waterfall(
         ax.annotate(
             change, (end, place), (4, 0), textcoords="offset points", va="center", fontsize="small"
         )
-    ax.set_yticks(places, [text(line.label, 40) for line in lines])
+    ax.set_yticks(places, [text(line.label, 60) for line in lines])
     ax.use_sticky_edges = False
     ax.margins(x=0.12, y=0.03)
     ax.yaxis.set_inverted(True)
@@ -61,17 +61,15 @@ def belief(explanation: Explanation, row: int = 0, top: int = 12, ax: Axes | Non
     else:
         lines = lines_of(one.to_dicts()[0], top)
         labels, beliefs = [line.label for line in lines], np.array([line.beliefs for line in lines])
-    ax = axes(ax, 7, 1.3 + 0.3 * len(labels))
+    ax = axes(ax, 8, 1.3 + 0.3 * len(labels))
     shown = np.sort(np.argsort(-beliefs.max(axis=0), kind="stable")[: len(COLOURS)])
     curves = [
         ax.plot(beliefs[:, k], range(len(labels)), "o-", color=c, ms=4)[0]
         for k, c in zip(shown, COLOURS, strict=False)
     ]
-    ax.set_yticks(range(len(labels)), [text(label, 40) for label in labels])
+    ax.set_yticks(range(len(labels)), [text(label, 60) for label in labels])
     ax.set_xlim(-0.02, 1.02)
     ax.xaxis.set_major_formatter(PercentFormatter(1))
     ax.yaxis.set_inverted(True)
-    legend(
-        ax, curves, [text(one.classes[k]) for k in shown], loc="upper left", bbox_to_anchor=(1, 1)
-    )
+    legend_beside(ax, curves, [text(one.classes[k]) for k in shown], len(one.classes))
     return finished(ax, f"Row {one.rows[0]}: belief, step by step", "probability")

@@ -16,7 +16,7 @@ from naively.errors import InputError
 from naively.explain.summary import describe_column
 from naively.explain.terms import column_importances
 from naively.model.model import Model
-from naively.plot.style import COLOURS, GREY, axes, finished, legend, text
+from naively.plot.style import COLOURS, GREY, axes, finished, legend_beside, text
 
 _MOST_VALUES = 12
 _MOST_DRAWN = 4  # classes in one column's picture
@@ -88,22 +88,22 @@ def column_of(
     return finished(_histogram(ax, model, position, values, codes, facts), title, "", "density")
 
 
-def _most_distinct(model: Model, profiles: Floats) -> tuple[Ints, str | None]:
-    """Pick the classes to draw, and a legend title that says so: those least like each other."""
+def _most_distinct(model: Model, profiles: Floats) -> Ints:
+    """Pick the classes to draw: those least like each other."""
     live = np.flatnonzero(model.counts.class_counts)
     if len(live) <= _MOST_DRAWN + 1:
-        return live, None
+        return live
     chosen = [live[np.argmax(model.counts.class_counts[live])]]
     while len(chosen) < _MOST_DRAWN:
         gaps = np.abs(profiles[live, None] - profiles[chosen]).sum(axis=2).min(axis=1)
         chosen.append(live[np.argmax(np.where(np.isin(live, chosen), -1, gaps))])
-    return np.sort(chosen), f"{_MOST_DRAWN} of {len(live)} classes"
+    return np.sort(chosen)
 
 
 def _bars(ax: Axes, model: Model, names: list[str], shares: Floats) -> Axes:
     values = np.sort(np.argsort(-shares.sum(axis=0), kind="stable")[:_MOST_VALUES])
     values = values[shares[:, values].any(axis=0)]
-    shown, heading = _most_distinct(model, shares[:, values])
+    shown = _most_distinct(model, shares[:, values])
     height = 0.8 / len(shown)
     bars = [
         ax.barh(
@@ -118,9 +118,7 @@ def _bars(ax: Axes, model: Model, names: list[str], shares: Floats) -> Axes:
     ax.xaxis.set_major_formatter(PercentFormatter(1))
     ax.locator_params(axis="x", nbins=4)
     ax.yaxis.set_inverted(True)
-    legend(
-        ax, bars, [text(model.classes[k], 20) for k in shown], title=heading, title_fontsize="small"
-    )
+    legend_beside(ax, bars, [text(model.classes[k], 20) for k in shown], len(model.classes))
     return ax
 
 
@@ -140,7 +138,7 @@ def _histogram(
             for k in range(len(model.classes))
         ]
     ) / np.diff(edges)
-    shown, heading = _most_distinct(model, heights.cumsum(axis=1))
+    shown = _most_distinct(model, heights.cumsum(axis=1))
     grid = np.linspace(edges[0], edges[-1], 200)
     curves = _densities(model, position, grid, facts)
     areas = []
@@ -155,13 +153,7 @@ def _histogram(
     if facts["type"] == "date":
         ax.xaxis.set_major_locator(MaxNLocator(4))
         ax.xaxis.set_major_formatter(FuncFormatter(lambda days, _: spell(float(days), "date")[:16]))
-    legend(
-        ax,
-        areas,
-        [text(model.classes[k], 20) for k in shown],
-        title=heading,
-        title_fontsize="small",
-    )
+    legend_beside(ax, areas, [text(model.classes[k], 20) for k in shown], len(model.classes))
     return ax
 
 

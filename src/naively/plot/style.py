@@ -46,6 +46,13 @@ def legend(ax: Axes, handles: Sequence[Any], labels: Sequence[str], **options: A
         entry.set_text(label)
 
 
+def legend_beside(ax: Axes, handles: Sequence[Any], labels: Sequence[str], total: int) -> None:
+    """Name the classes that are drawn, of a `total`, where the names can cover nothing."""
+    title = f"{len(labels)} of {total} classes" if len(labels) < total else None
+    place = {"loc": "upper left", "bbox_to_anchor": (1, 1), "handlelength": 1.0}
+    legend(ax, handles, labels, title=title, title_fontsize="small", **place)
+
+
 def finished(ax: Axes, title: str, x: str = "", y: str = "") -> Axes:
     title_text = ax.set_title(title, loc="left", fontsize="medium", fontweight="bold")
     ax.set(xlabel=x, ylabel=y)
