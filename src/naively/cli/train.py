@@ -148,7 +148,9 @@ def _is_among(output: Path, models: list[Path]) -> bool:
 
 
 def _print_saved(path: Path, model: "Model") -> None:
-    print(f"Saved {printable(path)}, which holds {model.counts.class_counts.sum():,.0f} rows.")
+    weight, rows = model.counts.totals.sum(axis=0).round()
+    held = f"{rows:,.0f} rows" + f", weighted to count as {weight:,.0f}" * bool(weight != rows)
+    print(f"Saved {printable(path)}, which holds {held}.")
 
 
 def _table_model(path: Path) -> "Saved":

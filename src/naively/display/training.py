@@ -11,7 +11,7 @@ _LONGEST_LIST = 100
 
 def describe_training(model: Model, source: str, unlabelled: int, guessed: int | None) -> str:
     counts = model.counts.class_counts
-    labelled = model.counts.n_rows - guessed if guessed else counts.sum()
+    labelled = model.counts.totals[:, 1].sum() - (guessed or 0)
     heading = f"Read {labelled + unlabelled:,.0f} rows from {printable(source)}."
     if guessed:
         heading += (
