@@ -12,7 +12,7 @@ _MOST_CLASSES = 8
 _MOST_COLUMNS = 40
 _MOST_VALUES = 12
 _MOST_PAIRS = 10
-_NOT_PARAMETERS = ("missing", "edges", "values")  # of what a column has one of for each class
+_NOT_PARAMETERS = ("missing", "evidence_if_missing", "edges", "values")
 
 
 def describe_summary(summary: dict[str, Any]) -> str:
@@ -101,7 +101,9 @@ def _column(column: dict[str, Any], classes: list[Any]) -> str:
         )
         rows.append((printable(value, 40), *cells))
     if any(column["missing"]):
-        rows.append(("(missing)", *(amount(column["missing"][k]) for k in shown)))
+        evidence = [f" ({decimal(value)})" for value in column.get("evidence_if_missing", ())]
+        cells = (amount(column["missing"][k]) + (evidence[k] if evidence else "") for k in shown)
+        rows.append(("(missing)", *cells))
     heading = ", as rows (evidence)" if shown_as == "evidence" else ", as rows (probability)"
     more = len(column.get("values", ())) - _MOST_VALUES
     table = aligned([("", *(printable(classes[k], 20) for k in shown)), *rows], "<>", "  ")

@@ -299,9 +299,10 @@ class CellTerms(Terms):
             "counts": counts,
             "probabilities": probabilities(logs, zeros and zeros.of_term(axis)),
         }
-        flags = {}
+        flags: dict[str, Any] = {}
         if used.context.weights is not None:
             tables["evidence"] = used.evidence.of_term(axis)
+            flags["evidence_if_missing"] = tables["evidence"][MISSING]
             flags["against_shares"] = _runs_against(counts, tables["evidence"])
         if axis < len(self.bins):
             return flags | self._describe_bins(
