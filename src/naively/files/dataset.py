@@ -61,7 +61,8 @@ class Dataset:
         self._whole_files = samples if self.is_whole else None
         self.sample = pl.concat(samples, how="vertical_relaxed")
         if self.sample.is_empty():
-            raise InputError(f"{self.name} has no rows.")
+            hint = " To read a file as one text, name its folder." * self.name.endswith(".txt")
+            raise InputError(f"{self.name} has no rows.{hint}")
 
     def _has_totals(self, file: Format, sample: pl.DataFrame, is_whole: bool) -> bool:
         def note(message: str) -> None:

@@ -141,7 +141,7 @@ class _Spellings:
         )[:1]:
             raise InputError(
                 f"In column {self.name!r}, the mark in {example!r} can be for decimals or "
-                "thousands. Give the decimal mark: --decimal , or --decimal ."
+                "thousands. Give --decimal , if decimals follow a comma, or --decimal . if a point."
             )
 
     def _are_numbers(self, numbers: pl.Series, options: Forms) -> bool:
