@@ -1,6 +1,7 @@
 import io
 import json
 import pickle
+import tracemalloc
 import zipfile
 from pathlib import Path
 
@@ -112,6 +113,58 @@ def test_inconsistent_arrays_never_reach_a_kernel(saved, change):
         except InputError:
             refused += 1
     assert refused > len(names) / 2
+
+
+def assert_refused_in_little_memory(path):
+    naively.load(RELEASED / "1-GaussianNB.nb")  # imports take memory too
+    tracemalloc.start()
+    try:
+        with pytest.raises(ModelFileError, match="damaged") as refusal:
+            naively.load(path)
+        assert tracemalloc.get_traced_memory()[1] < 20e6
+        assert not isinstance(refusal.value.__cause__, MemoryError)
+    finally:
+        tracemalloc.stop()
+
+
+@pytest.mark.parametrize(
+    ("descr", "shape"),
+    [("<f8", (2**27,)), ("<U99999999", (3,)), ("<U0", (2**24,)), ("<f8", (2**24, 0))],
+)
+def test_an_array_cannot_claim_more_than_it_holds(descr, shape, saved):
+    header = {"descr": descr, "fortran_order": False, "shape": shape}
+    np.lib.format.write_array_header_1_0(buffer := io.BytesIO(), header)
+    rewrite(saved[0], lambda members: members.update({"more.npy": buffer.getvalue()}))
+    assert_refused_in_little_memory(saved[0])
+
+
+def test_a_compressed_member_is_not_unpacked(tmp_path):
+    with zipfile.ZipFile(tmp_path / "m", "w", zipfile.ZIP_DEFLATED) as archive:
+        archive.writestr("naively.json", b" " * 25_000_000)
+        archive.infolist()[0].file_size = 10
+    assert_refused_in_little_memory(tmp_path / "m")
+
+
+@pytest.mark.parametrize(
+    ("key", "packed"),
+    [
+        ("messages", {"scattered": [[2**27], [0], [1.0]]}),
+        ("statistics", {"tuple": {"scattered": [[2**20], [0], [1.0]]}}),
+        ("messages", {"array": "a0"}),
+    ],
+)
+def test_a_short_header_cannot_make_large_or_shared_values(key, packed, saved):
+    def change(members):
+        members["naively.json"] = json.dumps(json.loads(members["naively.json"]) | {key: packed})
+
+    rewrite(saved[0], change)
+    assert_refused_in_little_memory(saved[0])
+
+
+def test_large_settings_that_are_mostly_zeros_still_load(tmp_path):
+    costs, X = np.eye(300)[::-1], np.arange(300.0)[:, None]
+    NaiveBayes(tune=False, kinds="multinomial", costs=costs).fit(X, range(300)).save(tmp_path / "m")
+    assert_allclose(naively.load(tmp_path / "m").costs, costs)
 
 
 def test_the_file_holds_no_rows_and_no_identifiers(tmp_path):

@@ -12,7 +12,7 @@ import numpy as np
 from naively.arrays import Array
 from naively.errors import InputError
 
-_MOST_SCATTERED = 1 << 27
+MOST_SCATTERED = 1 << 27
 _FROM_TEXT: dict[str, Callable[[str], Any]] = {
     "datetime": datetime.fromisoformat,
     "date": date.fromisoformat,
@@ -44,7 +44,7 @@ def pack(value: Any, arrays: dict[str, Array]) -> Any:
     array = np.asarray(value)
     if array.dtype.hasobject:
         return {"objects": pack(array.tolist(), arrays)}
-    if array.dtype == float and 1 << 16 < array.size <= _MOST_SCATTERED:
+    if array.dtype == float and 1 << 16 < array.size <= MOST_SCATTERED:
         places = np.flatnonzero(array != 0).astype(np.uint32)  # word counts are mostly zeros
         if len(places) < array.size // 4:
             return {"scattered": pack([list(array.shape), places, array.flat[places]], arrays)}
@@ -53,30 +53,44 @@ def pack(value: Any, arrays: dict[str, Array]) -> Any:
     return {"array": name}
 
 
-def unpack(packed: Any, arrays: Mapping[str, Array]) -> Any:
+def unpack(packed: Any, arrays: dict[str, Array], most_scattered: int = MOST_SCATTERED) -> Any:
+    """Take each array out of `arrays`: shared by two values, counting in one would change both."""
     if isinstance(packed, list):
-        return [unpack(item, arrays) if isinstance(item, list | dict) else item for item in packed]
+        return [
+            unpack(item, arrays, most_scattered) if isinstance(item, list | dict) else item
+            for item in packed
+        ]
     if not isinstance(packed, dict):
         return packed
     ((tag, content),) = packed.items()
+    if tag in _FROM_TEXT:
+        return _FROM_TEXT[tag](content)
     if tag == "array":
-        array = arrays[content]
+        array = arrays.pop(content)
         return (
             np.require(array, array.dtype.newbyteorder("="), ["C", "W"])
             if array.ndim
             else array[()]
         )
+    items = _listed(unpack(content, arrays, most_scattered))
     if tag == "scattered":
-        shape, places, values = unpack(content, arrays)
-        if math.prod(map(operator.index, shape)) > _MOST_SCATTERED:
+        shape, places, values = items
+        if not 0 < math.prod(map(operator.index, _listed(shape))) <= most_scattered:
             raise ValueError("an array is too large")
         dense = np.zeros(shape)
         dense.reshape(-1)[places] = values
         return dense
     if tag == "tuple":
-        return tuple(unpack(content, arrays))
+        return tuple(items)
     if tag == "mapping":
-        return dict(zip(*unpack(content, arrays), strict=True))
+        return dict(zip(*map(_listed, items), strict=True))
     if tag == "objects":
-        return np.fromiter(unpack(content, arrays), object, len(content))
-    return _FROM_TEXT[tag](content)
+        return np.fromiter(items, object, len(items))
+    raise ValueError(f"there is no type {tag!r}")
+
+
+def _listed(items: Any) -> list[Any]:
+    """An array in a list's place could make millions of objects out of a few bytes."""
+    if not isinstance(items, list):
+        raise ValueError("a list is missing")
+    return items
