@@ -3,6 +3,7 @@ import json
 import pickle
 import tracemalloc
 import zipfile
+from contextlib import suppress
 from pathlib import Path
 
 import joblib
@@ -13,6 +14,7 @@ from reference import KINDS, draw
 
 import naively
 from naively import InputError, ModelFileError, NaiveBayes
+from naively.files.tagged import pack, unpack
 from naively.mail.mailboxes import Message
 from naively.mail.spam_filter import SpamFilter
 
@@ -115,6 +117,32 @@ def test_inconsistent_arrays_never_reach_a_kernel(saved, change):
     assert refused > len(names) / 2
 
 
+def content_of(path):
+    with zipfile.ZipFile(path) as archive:
+        header, *members = archive.namelist()
+        arrays = {member[:-4]: np.load(io.BytesIO(archive.read(member))) for member in members}
+        return {k: unpack(v, arrays) for k, v in json.loads(archive.read(header)).items()}
+
+
+def write(path, content):
+    arrays = {}
+    header = json.dumps({name: pack(value, arrays) for name, value in content.items()})
+    with zipfile.ZipFile(path, "w") as archive:
+        archive.writestr("naively.json", header)
+        for name, array in arrays.items():
+            archive.writestr(f"{name}.npy", npy(array))
+    return path
+
+
+def places(value, route=()):
+    """Yield the container, key and dotted route of every value inside."""
+    for key in value if isinstance(value, dict) else range(len(value)):
+        if not isinstance(value, tuple):
+            yield value, key, ".".join(map(str, (*route, key)))
+        if isinstance(value[key], dict | list | tuple):
+            yield from places(value[key], (*route, key))
+
+
 def assert_refused_in_little_memory(path):
     naively.load(RELEASED / "1-GaussianNB.nb")  # imports take memory too
     tracemalloc.start()
@@ -161,10 +189,100 @@ def test_a_short_header_cannot_make_large_or_shared_values(key, packed, saved):
     assert_refused_in_little_memory(saved[0])
 
 
+ONE_RULE = {
+    "starts": np.array([0, 1]),
+    "axes": np.array([0]),
+    "masks": np.array([4]),
+    "children": np.array([[-1, -2]]),
+}
+
+
+@pytest.mark.parametrize(
+    ("name", "route", "change"),
+    [
+        ("1-MultinomialNB", "schema.width", lambda _: 2**25),
+        ("1-MultinomialNB", "schema.owner", lambda _: "GaussianNB"),
+        ("1-GaussianNB", "settings.smoothing.var_smoothing", lambda _: ""),
+        ("1-GaussianNB", "settings.uses_priors", lambda _: np.ones(2)),
+        ("1-CategoricalNB", "settings.smoothing.min_categories", lambda _: 2**31),
+        ("1-CategoricalNB", "terms.0.1.rules", lambda _: ONE_RULE),
+        ("1-CategoricalNB", "statistics.0.levels", lambda _: []),
+        ("2-card", "settings.smoothing.alpha", lambda _: [1.0]),
+        ("2-card", "settings.decision.positive", lambda _: np.ones(2)),
+        ("2-card", "schema.target", lambda _: ("y", 99)),
+        ("2-card", "schema.written.4", lambda _: "\ud800"),
+        ("2-card", "schema.types", lambda old: (*old[:4], "number", *old[5:])),
+        ("2-card", "history.planned", lambda _: np.inf),
+        ("2-card", "parameters.ties", lambda _: np.array(["a", "b"])),
+        ("2-card", "terms.0.1.outer", lambda old: old.astype(str)),
+        ("2-card", "terms.0.1.bins.tails", lambda old: old * np.inf),
+        ("2-card", "statistics.0.counts", lambda old: old * 1e200),
+        ("2-rules", "statistics.1.counts", lambda old: old * 1e200),
+        ("2-rules", "statistics.1.vocabulary.hashes", lambda old: old.astype(float)),
+        ("2-rules", "terms.1", lambda old: ("mail", old[1])),
+        ("2-rules", "weights.scale", lambda _: 1e-320),
+        ("2-rules", "weights.scale", lambda _: 2**63),
+    ],
+)
+def test_a_value_that_would_fail_later_is_refused(name, route, change, tmp_path):
+    naively.load(RELEASED / f"{name}.nb").save(tmp_path / "m")
+    content = content_of(tmp_path / "m")
+    ((container, key),) = [(own, key) for own, key, found in places(content) if found == route]
+    container[key] = change(container[key])
+    with pytest.raises(ModelFileError, match="damaged"):
+        naively.load(write(tmp_path / "m", content))
+
+
+@pytest.mark.filterwarnings("ignore")
+@pytest.mark.parametrize("name", ["1-CategoricalNB", "1-GaussianNB", "1-paired", "2-card"])
+def test_a_changed_structure_is_refused_or_works(name, tmp_path):
+    rows, random = json.loads((RELEASED / f"{name}.json").read_text()), np.random.default_rng(0)
+    values = [
+        None,
+        True,
+        -1,
+        0.5,
+        2**63,
+        10**400,
+        np.nan,
+        "",
+        "x",
+        [],
+        [[1]],
+        (),
+        {},
+        {0: 1},
+        np.ones(2),
+    ]
+    for _ in range(40):
+        found = list(places(content := content_of(RELEASED / f"{name}.nb")))
+        container, key, route = found[random.integers(len(found))]
+        container[key] = values[random.integers(len(values))]
+        print(route, container[key])  # the last line names the change that failed
+        with suppress(InputError):
+            model = naively.load(write(tmp_path / "m", content))
+            assert_allclose(model.predict_proba(rows["X"]).sum(axis=1), 1)
+            str(model.explain(rows["X"])), str(model.summary())
+            model.partial_fit(rows["X"], rows["y"]).save(tmp_path / "m")
+
+
+def test_a_cost_too_large_for_a_float():
+    with pytest.raises(InputError, match="finite number"):
+        NaiveBayes(tune=False, costs={0: 10**400}).fit([[1], [2]], [0, 1])
+
+
 def test_large_settings_that_are_mostly_zeros_still_load(tmp_path):
     costs, X = np.eye(300)[::-1], np.arange(300.0)[:, None]
     NaiveBayes(tune=False, kinds="multinomial", costs=costs).fit(X, range(300)).save(tmp_path / "m")
     assert_allclose(naively.load(tmp_path / "m").costs, costs)
+
+
+@pytest.mark.parametrize("weight", [1e-300, 1e100])
+def test_extreme_sample_weights_still_load(weight, tmp_path):
+    X, y, _ = draw("poisson", 0)
+    model = NaiveBayes().fit(X, y, np.full(len(y), weight))
+    model.save(tmp_path / "m")
+    assert_allclose(naively.load(tmp_path / "m").predict_proba(X), model.predict_proba(X))
 
 
 def test_the_file_holds_no_rows_and_no_identifiers(tmp_path):

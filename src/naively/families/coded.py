@@ -38,8 +38,8 @@ class Coded(CellTerms):
         return self.categories.columns
 
     def is_sound(self) -> bool:
-        is_plain = not (len(self.bins) or len(self.pairs) or self.categories.n_common.any())
-        return super().is_sound() and is_plain
+        others = len(self.bins) + len(self.pairs) + len(self.rules)
+        return super().is_sound() and not (others or self.categories.n_common.any())
 
     def empty(self, n_classes: int) -> CellCounts:
         return CellCounts.zeros(n_classes, self.categories.n_common, range(0))

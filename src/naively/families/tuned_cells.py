@@ -54,7 +54,10 @@ class TunedCells(CellTerms):
             and set(self.kinds) <= set(BIN_KINDS)
             and self.trends.shape == (len(self.bins), FIRST + self.bins.edges.shape[1])
             and self.outer.shape == self.directions.shape == (len(self.bins),)
+            and self.trends.dtype == self.outer.dtype == float
             and np.all(np.abs(self.trends) < 1e3)
+            and np.all(np.isfinite(self.outer))
+            and set(self.directions.tolist()) <= {-1, 0, 1}
         )
 
     @property

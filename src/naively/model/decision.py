@@ -87,7 +87,7 @@ class Decision:
             for (true, *predicted), cost in sorted(cells, key=lambda cell: len(cell[0])):
                 matrix[true, predicted or np.arange(len(classes)) != true] = cost
             matrix = matrix if by_key else np.array(self.costs, np.float64)
-        except (TypeError, ValueError):
+        except (TypeError, ValueError, OverflowError):
             matrix[:] = np.nan
         if matrix.shape != (len(classes),) * 2 or not np.isfinite(matrix).all():
             raise InputError(

@@ -7,6 +7,7 @@ import numpy as np
 
 from naively.arrays import Ints
 from naively.statistics.cells import FIRST, slot_starts
+from naively.terms.base import are_columns
 from naively.terms.bins import NO_BINS, Bins
 from naively.terms.categories import Categories
 from naively.terms.joins import Axis, Grids, Pairs
@@ -59,7 +60,8 @@ def _tokens(stats: Any, vocabulary: Any, pruned: bool) -> dict[str, Any]:
 
 def _cells(kind: str, old: dict[str, Any], stats: Any) -> tuple[Any, Any, Ints]:
     """Return the terms, their counts, and which term each was: binned columns now come first."""
-    columns = old["columns"]
+    if not are_columns(columns := old["columns"]):
+        raise ValueError("the columns are not consistent")
     kinds = np.array(old.get("kinds", [kind] * len(columns)))
     is_named = np.isin(kinds, ["categorical", "coded"])
     binned, named = np.flatnonzero(~is_named), np.flatnonzero(is_named)

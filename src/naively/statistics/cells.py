@@ -137,6 +137,7 @@ class CellCounts(Statistics):
             and np.array_equal(self.starts, slot_starts(self.sizes))
             and self.counts.shape == (self.starts[-1], empty.counts.shape[1])
             and are_counts(self.counts)
+            and isinstance(self.levels, dict)
             and list(self.levels) == list(empty.levels)
             and all(map(self._levels_are_sound, self.levels))
         )

@@ -132,7 +132,7 @@ class Bins:
             and edges.shape[1].bit_count() == 1
             and np.all(np.isfinite(edges[:, 0]) & (edges[:, -1] == np.inf))
             and np.all((edges[:, 1:] > edges[:, :-1]) | (edges[:, 1:] == np.inf))
-            and np.all(tails > 0)
+            and np.all((tails > 0) & (tails < np.inf))
             and are_columns(self.parts)
             and self.parts.shape == self.columns.shape
             and all(

@@ -96,8 +96,12 @@ class Vocabulary:
     @classmethod
     def from_arrays(cls, arrays: Mapping[str, Array]) -> "Vocabulary":
         """Rebuild a saved vocabulary. It is checked first, because kernels check no bounds."""
-        hashes, offsets = (np.array(arrays[name], np.int64) for name in ("hashes", "offsets"))
-        kinds, letters = (np.array(arrays[name], np.uint8) for name in ("kinds", "letters"))
+        hashes, offsets = (
+            arrays[name].astype(np.int64, casting="safe") for name in ("hashes", "offsets")
+        )
+        kinds, letters = (
+            arrays[name].astype(np.uint8, casting="safe") for name in ("kinds", "letters")
+        )
         if not (
             hashes.ndim == letters.ndim == 1
             and kinds.shape == hashes.shape
