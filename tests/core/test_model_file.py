@@ -285,6 +285,15 @@ def test_extreme_sample_weights_still_load(weight, tmp_path):
     assert_allclose(naively.load(tmp_path / "m").predict_proba(X), model.predict_proba(X))
 
 
+def test_a_date_format_that_cannot_be_used(tmp_path):
+    content = content_of(RELEASED / "2-card.nb")
+    content["schema"]["written"][4] = "%d/%m/%Y %I"
+    with pytest.raises(InputError, match="date format"):
+        naively.load(write(tmp_path / "m", content)).predict(
+            json.loads((RELEASED / "2-card.json").read_text())["X"]
+        )
+
+
 def test_the_file_holds_no_rows_and_no_identifiers(tmp_path):
     sizes = []
     for rows in (100, 10_000):

@@ -4,6 +4,8 @@ import re
 
 import polars as pl
 
+from naively.errors import InputError
+
 ISO = "ISO 8601"
 # A model saves these names, so a format keeps its spelling. %B also reads "Jan".
 _FORMATS = (
@@ -53,7 +55,11 @@ def parse_dates(cells: pl.Series, form: str) -> pl.Series:
         forms = [form] if re.search("%-?[HIklTRs]", form) else [form + time for time in _TIMES]
     dates = pl.Series("cell", dtype=pl.Datetime("us")).clear(len(cells))
     for full in forms:
-        parsed = text.str.to_datetime(full, time_unit="us", strict=False)
+        try:
+            parsed = text.str.to_datetime(full, time_unit="us", strict=False)
+        except pl.exceptions.ComputeError as error:
+            reason = str(error).partition("\n")[0]
+            raise InputError(f"The date format {form!r} cannot be used. {reason}") from None
         date = pl.col("cell").dt.replace_time_zone(None)
         # %Y would also take a short year, for one in the first century.
         plausible = parsed.to_frame().select(pl.when(date.dt.year() >= 1000).then(date))
