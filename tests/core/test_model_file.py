@@ -294,6 +294,13 @@ def test_a_date_format_that_cannot_be_used(tmp_path):
         )
 
 
+@pytest.mark.filterwarnings("ignore::RuntimeWarning")
+def test_equal_bins_over_the_widest_range_load(tmp_path):
+    X, y = [[-1.7e308], [1.7e308]] * 5, [0, 1] * 5
+    NaiveBayes(tune=False, kinds=("binned", "width", 3)).fit(X, y).save(tmp_path / "m")
+    assert naively.load(tmp_path / "m").predict(X).tolist() == y
+
+
 def test_the_file_holds_no_rows_and_no_identifiers(tmp_path):
     sizes = []
     for rows in (100, 10_000):

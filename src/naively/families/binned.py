@@ -50,4 +50,5 @@ def _edges(values: Floats, mass: Floats, rule: Any = "frequency", bins: Any = No
         raise ValueError
     if rule == "frequency" or len(values) < 2:
         return equal_frequency_edges(values, mass, int(count))
-    return np.unique(np.linspace(values[0], values[-1], int(count) + 1)[1:-1])
+    # In halves, since the whole range may be past the largest float.
+    return np.unique(2 * np.linspace(values[0] / 2, values[-1] / 2, int(count) + 1)[1:-1])
