@@ -20,6 +20,7 @@ NAMES = [
     "corrections",
     "streams",
     "mail",
+    "mail_server",
     "explain",
     "service",
     "export",

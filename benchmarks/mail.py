@@ -75,15 +75,17 @@ def quality(scores_of, paths, is_spam, tests):
     return error, np.sum(called & ~truth), np.sum(~called & truth)
 
 
+def copy_of(raw, number):
+    """Give a message a first line of its own, so that a filter takes it for a new one."""
+    return raw.replace(b"\n\n", b"\n\ncopy %d\n" % number, 1)
+
+
 def speed(folder, paths, is_spam):
-    """Five copies of each message, each with its own identifier and first line."""
+    """Five copies of each message."""
     for label, chosen in (("spam", is_spam), ("ham", ~is_spam)):
         (folder / label).mkdir()
         for number, path in enumerate(np.tile(paths[chosen], 5)):
-            raw = path.read_bytes().replace(
-                b"\n\n", b"\n\ncopy %s%d\n" % (label.encode(), number), 1
-            )
-            (folder / label / f"{number}.eml").write_bytes(raw)
+            (folder / label / f"{number}.eml").write_bytes(copy_of(path.read_bytes(), number))
     ours, theirs = [*NAIVELY, "mail"], f"bogofilter -C -d {folder}/words"
     warm = ["-m", folder / "warm", "--spam", paths[is_spam][0], "--ham", paths[0]]
     process([*ours, "train", *warm])
