@@ -91,3 +91,12 @@ def test_a_kernel_density_takes_tiny_values(tune):
         for unit in (1, 1e-200)
     )
     assert_allclose(tiny, usual, atol=0.01)
+
+
+def test_a_window_can_slide_for_long():
+    X, y = np.random.default_rng(0).normal(5, 2, (700, 3)), np.arange(700) % 2
+    model = GaussianNB().fit(X[:100], y[:100])
+    for first in range(600):
+        new, old = [first + 100], [first]
+        model.partial_fit(X[new], y[new]).forget(X[old], y[old])
+    assert_allclose(model.var_, GaussianNB().fit(X[600:], y[600:]).var_, rtol=1e-9)

@@ -77,7 +77,8 @@ class Moments(Statistics):
         rest[:, MEAN] -= shift
         rest[:, SQUARES] -= part[:, SQUARES] + gap * shift * whole[:, WEIGHT]
         offsets = whole[:, MEAN] ** 2 * part[:, WEIGHT]
-        rest[:, BLUR] += changed * _ROUNDING * (whole[:, SQUARES] + offsets)
+        # In full, the bound would give away the values that were removed.
+        rest[:, BLUR] += coarse(changed * _ROUNDING * (whole[:, SQUARES] + offsets))
         rest *= (weight > 0)[:, None]
         squares, blur = rest[:, SQUARES], rest[:, BLUR]
         if np.any(squares < -1e3 * blur):
@@ -90,7 +91,6 @@ class Moments(Statistics):
                 "These rows lie so far from the others that taking them out would leave a variance "
                 "of rounding noise. Fit again without them."
             )
-        rest[:, BLUR] = coarse(blur)  # in full, it would give away the values that were removed
         return type(self)(rest)
 
     def scaled(self, factor: float) -> Self:
