@@ -83,3 +83,18 @@ def test_a_key_that_training_rows_lacked_may_be_absent(cli):
         new.write(json.dumps(rows[1]) + "\n")
     cli("train", "t.jsonl", "-t", "y", "-o", "m.nb")
     assert cli("predict", "m.nb", "new.jsonl").out.splitlines()[1].startswith("ham")
+
+
+@pytest.mark.parametrize(
+    "form", ["%d/%m/%Y", "%m-%d-%y", "%Y-%m-%d", "%Y-%m-%dT%H:%M:%S", "%Y-%m-%d %H:%M:%S.%f"]
+)
+@pytest.mark.parametrize("library", ["pandas", "polars"])
+def test_tidy_and_padded_dates_mean_the_same_in_bulk_and_alone(form, library):
+    seconds = np.random.default_rng(0).integers(1.2e9, 1.6e9, 1500)
+    written = pd.Series(pd.to_datetime(seconds, unit="s").strftime(form))
+    frame, y = pd.DataFrame if library == "pandas" else pl.DataFrame, seconds > 1.4e9
+    model = NaiveBayes(tune=False).fit(frame({"t": written.tolist()}), y)
+    expected = model.predict_proba(pd.DataFrame({"t": pd.to_datetime(written, format=form)}))
+    for cells in (written.tolist(), (" " + written).tolist()):
+        assert_allclose(model.predict_proba(frame({"t": cells})), expected)
+        assert_allclose(model.predict_proba({"t": cells[0]}).ravel(), expected[0])

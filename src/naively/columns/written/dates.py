@@ -1,6 +1,7 @@
 """The spellings of a date, and which of them a column uses."""
 
 import re
+from datetime import datetime, timedelta
 
 import polars as pl
 
@@ -34,6 +35,8 @@ _MONTH = (
 # What a format leaves out, with the fields that would give it and the value it then has.
 _DEFAULTS = (("YyFDsGg+c", "%Y", "1970"), ("mbBhjFDsVUW+c", "%m", "1"), ("dejFDsVUW+c", "%d", "1"))
 _SCREENED_CELLS = 200
+# In microseconds. %Y would also take a short year, for one in the first century.
+_EARLIEST = (datetime(1000, 1, 1) - datetime(1970, 1, 1)) // timedelta(microseconds=1)
 
 
 def parse_dates(cells: pl.Series, form: str) -> pl.Series:
@@ -61,12 +64,25 @@ def parse_dates(cells: pl.Series, form: str) -> pl.Series:
             reason = str(error).partition("\n")[0]
             raise InputError(f"The date format {form!r} cannot be used. {reason}") from None
         date = pl.col("cell").dt.replace_time_zone(None)
-        # %Y would also take a short year, for one in the first century.
-        plausible = parsed.to_frame().select(pl.when(date.dt.year() >= 1000).then(date))
+        plausible = parsed.to_frame().select(pl.when(date.dt.epoch("us") >= _EARLIEST).then(date))
         dates = dates.fill_null(plausible.to_series())
         if dates.null_count() == cells.null_count():
             break
+        if full == forms[0] and not text.str.contains(":", literal=True).any():
+            break  # the other formats have times
     return dates.alias(cells.name)
+
+
+def parse_tidy_dates(cells: pl.Series, form: str) -> pl.Series | None:
+    """Do as `parse_dates` in one step, or return None if some cell needs more."""
+    if form == ISO:
+        first = (cells[0] if len(cells) else None) or ""
+        form = "%Y-%m-%d" + {" ": " %H:%M:%S%.f", "T": "T%H:%M:%S%.f"}.get(first[10:11], "")
+    elif form not in _FORMATS or "%B" in form:
+        return None
+    dates = cells.str.to_datetime(form, time_unit="us", strict=False)
+    are_all = dates.null_count() == cells.null_count() < len(cells)
+    return dates if are_all and dates.to_physical().min() >= _EARLIEST else None  # type: ignore[operator]
 
 
 def look_like_dates(cells: pl.Series) -> bool:
@@ -78,7 +94,8 @@ def best_formats(cells: pl.Series, given: str | None = None) -> dict[str, pl.Ser
     """Return the formats that read the most cells, each with its dates."""
     forms = [given, ISO] if given else [ISO, *_FORMATS]
     screened, fitting = cells.head(_SCREENED_CELLS), []
-    for form in forms:
+    written = "".join(screened.drop_nulls())
+    for form in forms if given else filter(lambda form: _may_fit(form, written), forms):
         misses = parse_dates(screened, form).null_count()
         if misses < len(screened):
             fitting.append(form)
@@ -87,6 +104,12 @@ def best_formats(cells: pl.Series, given: str | None = None) -> dict[str, pl.Ser
     dates = {form: parse_dates(cells, form) for form in fitting or forms[:1]}
     fewest = min(found.null_count() for found in dates.values())
     return {form: found for form, found in dates.items() if found.null_count() == fewest}
+
+
+def _may_fit(form: str, written: str) -> bool:
+    """Trying a format takes far longer than seeing that the cells lack its marks or letters."""
+    marks = {"-"} if form == ISO else set(form) & set("/-.,")
+    return marks <= set(written) and ("%B" not in form or any(map(str.isalpha, written)))
 
 
 def _without_ornaments(text: pl.Series, form: str) -> pl.Series:

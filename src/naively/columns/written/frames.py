@@ -6,7 +6,7 @@ from typing import Any
 
 import polars as pl
 
-from naively.columns.cells import Cells, as_cells
+from naively.columns.cells import ArrowCells, Cells, PolarsCells, as_cells
 from naively.columns.sampling import some_rows
 from naively.columns.schema import Schema
 from naively.columns.values import is_missing
@@ -15,6 +15,7 @@ from naively.compute.forks import check_polars_runs
 from naively.errors import InputError
 
 _SAMPLED = 20_000
+_GLANCED = 1000
 
 
 class _NoOptions:
@@ -47,11 +48,17 @@ def frame_readings(
 
 def converted(cells: Cells, schema: Schema, position: int) -> Cells:
     form, markers = schema.written[position], schema.missing.get(position, ())
-    codes, values = cells.distinct()
-    if not all(isinstance(value, str) or is_missing(value) for value in values[:100]):
+    first = cells.take(slice(0, _GLANCED)).distinct()[1]
+    if not all(isinstance(value, str) or is_missing(value) for value in first):
         return cells  # such as date objects, which need no reading
     check_polars_runs()
     reading = Reading(schema.type(position), form, missing=markers)
+    if isinstance(cells, ArrowCells | PolarsCells) and len(first) > _GLANCED / 2:
+        # So few repeat that listing the distinct ones would cost more than it saves.
+        return as_cells(reading.convert(pl.Series("cell", cells.values).cast(pl.String)))
+    if len(cells) == 1:
+        return as_cells(reading.convert(_series(first)))
+    codes, values = cells.distinct()
     return as_cells(reading.convert(_series(values)).gather(codes))
 
 

@@ -13,6 +13,7 @@ from naively.columns.written.dates import (
     best_formats,
     look_like_dates,
     parse_dates,
+    parse_tidy_dates,
 )
 from naively.columns.written.numbers import has_unclear_signs, parse_numbers
 from naively.errors import InputError
@@ -52,6 +53,10 @@ class Reading:
             numbers = column.cast(pl.Float64, strict=False)
             if numbers.null_count() == column.null_count():
                 return numbers
+        if self.type == "date" and not self.missing:
+            dates = parse_tidy_dates(column, self.form)
+            if dates is not None:
+                return dates
         cells = _blank_gaps(column.str.strip_chars())
         if self.missing:
             cells = cells.set(cells.is_in(list(self.missing)).fill_null(False), None)
