@@ -89,6 +89,8 @@ def to_level(value: Any, column_type: ColumnType) -> str | None:
     """Name a cell's category, None if it is missing. 1, 1.0 and "1" are one category."""
     if type(value) is int and column_type in ("number", "string"):
         return str(value)
+    if type(value) is float and column_type == "number":
+        return None if math.isnan(value) else spell(value, column_type)
     if isinstance(value, str):
         value = value.strip() if value.isascii() else unicodedata.normalize("NFC", value).strip()
         if column_type == "string":
