@@ -1,6 +1,10 @@
-"""Run every benchmark, or those named: `python -m benchmarks drop_in tables`."""
+"""Run every benchmark, or those named: `python -m benchmarks drop_in tables`.
+
+With `--avx2`, both naively and its peers leave AVX-512 unused, as on most laptops.
+"""
 
 import importlib
+import os
 import sys
 
 NAMES = [
@@ -28,9 +32,18 @@ NAMES = [
     "cluster",
     "libraries",
 ]
+AVX2_ONLY = {
+    "NUMBA_CPU_NAME": "haswell",
+    "NUMBA_CPU_FEATURES": "+avx2,+fma",
+    "OPENBLAS_CORETYPE": "Haswell",
+    "NPY_DISABLE_CPU_FEATURES": "X86_V4 AVX512_ICL AVX512_SPR",
+}
 
 if __name__ == "__main__":
-    for name in sys.argv[1:] or NAMES:
+    names = [word for word in sys.argv[1:] if word != "--avx2"]
+    if "--avx2" in sys.argv:
+        os.environ |= AVX2_ONLY  # before any of these libraries is imported
+    for name in names or NAMES:
         if name not in NAMES:
             sys.exit(f"There is no benchmark {name!r}. Choose from {', '.join(NAMES)}.")
         module = importlib.import_module(f"benchmarks.{name}")
