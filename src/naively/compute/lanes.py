@@ -12,14 +12,19 @@ from typing import Any, TypeAlias
 
 import numpy as np
 from llvmlite import ir
-from numba import types
+from numba import config, types
 from numba.core.cgutils import get_or_insert_function
+from numba.core.codegen import get_host_cpu_features
 from numba.extending import intrinsic, models, overload, register_model
 
 from naively.arrays import Floats
 
 Lanes: TypeAlias = Any
 LANES = 8
+# With AVX-512, 32 vectors fit in the registers. Without it 8 do, and a loop must hold fewer.
+HAS_WIDE_REGISTERS = "+avx512f" in (
+    get_host_cpu_features() if config.CPU_FEATURES is None else config.CPU_FEATURES
+)
 READ_AHEAD = 512  # items; a busy loop outruns the processor's own fetching of its input
 
 _I32 = ir.IntType(32)

@@ -1,11 +1,14 @@
 """Evidence of the form intercept + slope * cell, for dense and sparse blocks."""
 
+from functools import cached_property
+
 import numpy as np
 
 from naively.arrays import Floats, Index, Ints
 from naively.columns.sparse import Entries
 from naively.compute.jit import inline, kernel
 from naively.compute.lanes import (
+    HAS_WIDE_REGISTERS,
     LANES,
     Lanes,
     aligned,
@@ -17,12 +20,16 @@ from naively.compute.lanes import (
     splat,
     store,
     store_first,
+    total,
 )
 from naively.evidence.base import Evidence, Parts
 from naively.evidence.tiles import FARTHEST, HAS_GAPS, INVALID, TILE, load_tile
 from naively.statistics.sums import above, line_is_sound
 
 _NO_INTERCEPTS: Floats = np.empty((0, 0))
+_NO_CLASSES: Ints = np.empty(0, np.intp)
+# Adding up a vector's lanes costs about this many products, and such loops run a little slower.
+_FOLDING_COST, _MOST_WORK = 4, 0.7
 _AHEAD = 24  # how many sparse entries early a row of slopes is fetched
 
 
@@ -48,10 +55,20 @@ class LinearEvidence(Evidence):
     def add(self, block: Floats | Entries, scores: Floats) -> bool:
         rest = (*self.rules, self.slopes, self.intercepts, scores)
         if not isinstance(block, Entries):
-            return _add_dense(block, *rest)
+            return _add_dense(block, *rest, *self._by_class)
         return (_add_columns if block.by_column else _add_rows)(
             block.starts, block.indices, block.values, *rest
         )
+
+    @cached_property
+    def _by_class(self) -> tuple[Ints, Floats]:
+        """List the classes that have slopes, and those slopes, if they would leave lanes idle."""
+        (width, classes), listed = self.slopes.shape, _NO_CLASSES
+        if classes == LANES:
+            listed = np.flatnonzero(self.slopes.any(axis=0))
+        if len(listed) * (padded(width) / LANES + _FOLDING_COST) > width * _MOST_WORK:
+            listed = _NO_CLASSES
+        return listed, class_last(self.slopes[:, listed])
 
     def explain(self, block: Floats | Entries, places: Ints, out: Floats) -> bool:
         if isinstance(block, Entries):
@@ -64,7 +81,7 @@ class LinearEvidence(Evidence):
             return None
         entries, thresholds = slice(block.starts[0], block.starts[-1]), self.rules[0]
         rows = np.arange(len(block.starts) - 1).repeat(np.diff(block.starts))
-        ids, values = block.indices[entries], block.values[entries]
+        ids, values = block.indices[entries], block.values[entries] * 1.0
         rows, ids = (ids, rows) if block.by_column else (rows, ids)
         amounts = (
             values > thresholds[np.minimum(ids, len(thresholds) - 1)].astype(values.dtype)
@@ -104,6 +121,22 @@ def _add_column(
     )
 
 
+@inline
+def _add_class(
+    tile: Floats, width: int, by_class: Floats, place: int, scores: Floats, k: int
+) -> None:
+    """Here the lanes run along a row. Past its end they meet slopes of 0."""
+    a = b = c = d = splat(0.0)
+    for j in range(0, width, LANES):
+        slope = load(by_class, place * by_class.shape[1] + j)
+        a = a + slope * load(tile, j)
+        b = b + slope * load(tile, j + width)
+        c = c + slope * load(tile, j + 2 * width)
+        d = d + slope * load(tile, j + 3 * width)
+    for row, products in enumerate((total(a), total(b), total(c), total(d))):
+        scores[row, np.uintp(k)] += products
+
+
 @kernel
 def _add_dense(
     block: Floats,
@@ -113,6 +146,8 @@ def _add_dense(
     slopes: Floats,
     intercepts: Floats,
     scores: Floats,
+    listed: Ints,
+    by_class: Floats,
 ) -> bool:
     width, classes = slopes.shape
     tile = np.zeros(TILE * width + LANES)
@@ -130,14 +165,18 @@ def _add_dense(
             for j in range(width):
                 cell = np.uintp(row * width) + np.uintp(j)
                 tile[cell] = above(tile[cell], thresholds, j, block)
-        for k in range(0, classes, LANES):
+        for place, k in enumerate(listed):
+            _add_class(tile, width, by_class, place, scores[top:], k)
+        for k in range(0, 0 if len(listed) else classes, LANES):
             zero = splat(0.0)
-            even = odd = (zero, zero, zero, zero)  # two sets, so that no addition waits for another
-            for j in range(0, width - 1, 2):
+            even = odd = (zero, zero, zero, zero)
+            # Two sets of sums, if they fit, so that no addition waits for another.
+            paired = width - width % 2 if HAS_WIDE_REGISTERS else 0
+            for j in range(0, paired, 2):
                 even = _add_column(even, tile, slopes, j, k)
                 odd = _add_column(odd, tile, slopes, j + 1, k)
-            if width % 2:
-                even = _add_column(even, tile, slopes, width - 1, k)
+            for j in range(paired, width):
+                even = _add_column(even, tile, slopes, j, k)
             for row in range(TILE):
                 at = (top + row) * classes + k
                 store(scores, at, load(scores, at) + even[row] + odd[row])
