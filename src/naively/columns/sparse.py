@@ -5,12 +5,14 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from naively.arrays import Floats, Ints
-from naively.columns.blocks import row_major
+from naively.columns.blocks import NATIVE, row_major
 from naively.columns.cells import Cells, NumpyCells
 from naively.columns.schema import Schema
 from naively.columns.table import CHUNK_CELLS, Table
 from naively.compute.jit import kernel
 from naively.errors import InputError
+
+_READ_IN_PLACE = (*NATIVE, np.dtype(np.int64))  # CountVectorizer gives integers
 
 
 class Entries(NamedTuple):
@@ -58,7 +60,7 @@ class SparseTable(Table):
         return self._blank_markers(block, columns) if self.schema.missing else block
 
     def entries(self, columns: Ints, merged: bool) -> Entries:
-        """Return the stored entries as floats; if `merged`, with each cell stored at most once."""
+        """Return the stored entries; if `merged`, with each cell stored at most once."""
         stored = self.stored
         across = self.n_rows if stored.by_column else self.schema.width
         if len(columns) < self.schema.width or (
@@ -67,14 +69,14 @@ class SparseTable(Table):
             matrix = self.scipy()[:, columns]
             matrix.sum_duplicates()
             stored = Entries(matrix.indptr, matrix.indices, matrix.data, False)
-        if stored.values.dtype.char in "df":
+        if stored.values.dtype in _READ_IN_PLACE:
             return stored
         return stored._replace(values=stored.values.astype(np.float64))
 
     @property
     def sparse_chunk_rows(self) -> int:
         """How many rows the families that read entries take at a time."""
-        if self.stored.by_column or self.stored.values.dtype.char in "df":
+        if self.stored.by_column or self.stored.values.dtype in _READ_IN_PLACE:
             return max(1, self.n_rows)
         return max(1, 2 * CHUNK_CELLS * self.n_rows // max(1, len(self.stored.values)))
 

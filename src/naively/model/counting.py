@@ -99,28 +99,36 @@ def _filled(
                 if not part.count(statistics, part.read(chunk), labels[rows], sample_weight[rows]):
                     part.refuse(chunk)
 
-    def count_part(span: tuple[int, int]) -> Counts:
+    def start_part(span: tuple[int, int]) -> Counts:
         counts, rows = Counts.empty(terms, empty.classes) if span[0] else empty, slice(*span)
         _count_classes(labels[rows], sample_weight[rows], counts.totals)
-        add_span(counts, labels, span)
+        return counts
+
+    def count_part(span: tuple[int, int]) -> Counts:
+        add_span(counts := start_part(span), labels, span)
         return counts
 
     chunks = table.nbytes // _PART_BYTES + 1 if table.is_divisible and terms else 1
     if chunks == 1:
         return count_part((0, table.n_rows))
     can_share = table.is_native and all(part.splits_by_class for part in terms)
-    room = table.nbytes // (32 if can_share else 4)  # for all the copies together
-    parts = min(_MOST_PARTS, chunks, room // (_nbytes(terms, empty) + 1))
-    if can_share and parts < 4 <= chunks:  # each thread takes its own classes instead
-        runs = _runs_of_classes(labels, len(empty.classes), thread_count(n_jobs))
-        parallel_map(
-            lambda run: add_span(empty, _only(labels, *run), (0, len(labels))), runs, n_jobs
-        )
-        _count_classes(labels, sample_weight, empty.totals)
-        return empty
-    parts = 1 << max(0, parts.bit_length() - 1)  # a power of two divides among most threads
-    row_spans = spans(0, table.n_rows, -(-table.n_rows // parts))
-    return reduce(Counts.plus, parallel_map(count_part, row_spans, n_jobs))
+    room = table.nbytes // (20 if can_share else 4)  # for all the copies together
+    n_parts = min(_MOST_PARTS, chunks, 1 + room // (_nbytes(terms, empty) + 1))
+    n_parts = 1 << n_parts.bit_length() - 1  # a power of two divides among most threads
+    row_spans = spans(0, table.n_rows, -(-table.n_rows // n_parts))
+    n_runs = thread_count(n_jobs) // n_parts if can_share and chunks >= 4 else 1
+    if n_runs <= 1:
+        return reduce(Counts.plus, parallel_map(count_part, row_spans, n_jobs))
+    # There is no room for a copy for each thread, so those that share one take their own classes.
+    parts = [start_part(span) for span in row_spans]
+    runs = _runs_of_classes(labels, len(empty.classes), n_runs)
+    tasks = [
+        (counts, own, span)
+        for own in (_only(labels, *run) for run in runs)
+        for counts, span in zip(parts, row_spans, strict=True)
+    ]
+    parallel_map(lambda task: add_span(*task), tasks, n_jobs)
+    return reduce(Counts.plus, parts)
 
 
 def _count_in_order(

@@ -12,7 +12,7 @@ from naively.compute.lanes import prefetch
 from naively.statistics.base import Statistics, are_counts, select_classes, subtract
 
 SUMS, GAPS = range(2)  # GAPS is the weight of the missing cells, where that is kept
-_ROWS_AHEAD = 6  # rows of a class lie apart, so they are fetched about one memory delay early
+_ROWS_AHEAD = 10  # rows of a class lie apart, so they are fetched about one memory delay early
 
 
 @dataclass(eq=False)
@@ -81,7 +81,8 @@ def above(cell: float, cuts: Floats, j: Index, like: Floats) -> float:
 
     A single cut serves all columns, which spares sparse kernels a table in the cache.
     """
-    return 1.0 if cell > like.dtype.type(cuts[0] if len(cuts) == 1 else cuts[j]) else 0.0
+    cut = cuts[0] if len(cuts) == 1 else cuts[j]
+    return 1.0 if cell > (np.float32(cut) if like.itemsize == 4 else cut) else 0.0
 
 
 @inline
@@ -169,9 +170,10 @@ def _count_rows(
     totals: Floats,
 ) -> bool:
     width, order = np.uintp(stats.shape[2]), _by_class(labels, len(stats))
+    added = np.zeros(len(totals))  # threads share `totals`, and would contend for its cache line
     for turn, i in enumerate(order):
         coming = order[min(turn + _ROWS_AHEAD, len(order) - 1)]
-        for early in range(starts[coming], min(starts[coming + 1], starts[coming] + 256), 8):
+        for early in range(starts[coming], min(starts[coming + 1], starts[coming] + 1024), 8):
             prefetch(values, early)
             prefetch(indices, early)
         if not line_is_sound(starts, i, len(values)):
@@ -180,7 +182,7 @@ def _count_rows(
         entry, stop, sums = np.uintp(starts[i]), np.uintp(starts[i + 1]), stats[c, SUMS]
         total = 0.0
         while entry < stop:  # the usual case, with nothing else in its loop
-            j, cell = np.uintp(indices[entry]), values[entry]
+            j, cell = np.uintp(indices[entry]), np.float64(values[entry])
             if j >= width or not low <= cell <= high:
                 break
             sums[j] += weight * (above(cell, cuts, j, values) if len(cuts) else cell)
@@ -193,7 +195,10 @@ def _count_rows(
             ):
                 return False
             total += 0.0 if np.isnan(values[rest]) else values[rest]
-        totals[c] += weight * total
+        added[c] += weight * total
+    for label in range(len(totals)):
+        if added[label]:  # any other class may be another thread's
+            totals[label] += added[label]
     return True
 
 
