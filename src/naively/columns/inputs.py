@@ -17,6 +17,7 @@ from naively.columns.table import ArrayTable, BareTexts, FrameTable, Table
 from naively.errors import InputError, suggestion
 
 _NUMERIC = "fiub"
+_FEW_CELLS = 1 << 16  # copying these costs less than fetching each column
 
 
 @dataclass(slots=True)
@@ -180,7 +181,7 @@ def as_input(X: Any) -> Input:
     if library == "polars" and hasattr(X, "collect"):
         X = X.collect()
     if library == "polars" and hasattr(X, "columns"):
-        return Input(X.height, X.width, tuple(X.columns), column=X.to_series)
+        return _from_polars(X)
     if library == "pyarrow" and hasattr(X, "column_names"):
         return Input(X.num_rows, X.num_columns, tuple(X.column_names), column=X.column)
     if not library and hasattr(X, "__arrow_c_stream__"):
@@ -260,6 +261,13 @@ def _from_pandas(frame: Any) -> Input:
         return Input(len(frame), len(labels), names, matrix=frame.to_numpy())
     columns = [column for _, column in frame.items()]
     return Input(len(frame), len(labels), names, column=columns.__getitem__)
+
+
+def _from_polars(frame: Any) -> Input:
+    (n_rows, width), names = frame.shape, tuple(frame.columns)
+    if n_rows * width <= _FEW_CELLS and set(frame.dtypes) == {sys.modules["polars"].Float64}:
+        return Input(n_rows, width, names, matrix=frame.to_numpy())
+    return Input(n_rows, width, names, column=frame.to_series)
 
 
 def _from_mapping(columns: Mapping[Any, Any]) -> Input:
