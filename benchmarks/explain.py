@@ -25,6 +25,9 @@ def run():
             *(seconds(lambda f=f, X=X: f(X)) for f in (model.explain, model.predict_proba)),
             5,
         )
+    model, X, _ = cases["tuned table"]
+    reasons = seconds(lambda: model.explain(X).reasons())
+    at_most("three reasons for those rows", reasons, seconds(lambda: model.predict_proba(X)), None)
     with TemporaryDirectory() as folder:
         adult = [DATA / "tables/adult.csv.gz", "--target", "income"]
         report = process([*NAIVELY, "report", *adult, "-o", f"{folder}/r.html"], 2)[0]
