@@ -4,6 +4,7 @@ This only recognises such a message, so that its counts can be taken out. It mus
 """
 
 import codecs
+import re
 from contextlib import suppress
 from typing import cast
 
@@ -37,6 +38,17 @@ def _as_utf8(text: str) -> str:
         return text
 
 
+def _through_padding(base64: str) -> str | None:
+    """Python stopped decoding at the first full padding. Newer releases of it go on."""
+    digits = ""
+    for run in re.findall("=[^A-Za-z0-9+/]*|[A-Za-z0-9+/]+", base64):
+        if run[0] != "=":
+            digits += run
+        elif len(digits) % 4 >= 2 and run.count("=") >= (needed := -len(digits) % 4):
+            return digits + "=" * needed
+    return None
+
+
 def _malformed_parts(raw: bytes) -> Parts:
     from email.errors import HeaderParseError
     from email.header import decode_header, make_header
@@ -58,6 +70,10 @@ def _malformed_parts(raw: bytes) -> Parts:
         for part in Parser(Clipped).parsestr(text).walk():
             kind = part.get_content_type()
             if kind in ("text/plain", "text/html"):
+                if str(part.get("content-transfer-encoding", "")).lower() == "base64" and (
+                    opening := _through_padding(str(part.get_payload()))
+                ):
+                    part.set_payload(opening)
                 content = cast(bytes, part.get_payload(decode=True) or b"")
                 try:
                     decoded = content.decode(part.get_content_charset("utf-8"), "replace")
