@@ -159,8 +159,10 @@ def _find_bins(block: Floats, edges: Floats, codes: Ints) -> bool:
             step = np.uint32(edges.shape[1] // 2)
             while step:  # one step for many cells at a time, so that their loads overlap
                 for i in range(size):
-                    higher = cells[i] > edges[j, np.uintp(found[i] + step) - np.uintp(1)]
-                    found[i] += step * np.uint32(higher)
+                    # LLVM makes a comparison a branch for most processors, so a sign stands in.
+                    # Adding 0 keeps -0.0 from counting as negative.
+                    gap = edges[j, np.uintp(found[i] + step) - np.uintp(1)] - cells[i] + 0.0
+                    found[i] += step & np.uint32(np.float64(gap).view(np.int64) >> 63)
                 step = np.uint32(step >> np.uint32(1))
             for i in range(size):
                 infinite |= abs(cells[i]) > FINITE
