@@ -1,5 +1,7 @@
 """Bring a block of numbers into the order and types that kernels take."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from naively.arrays import Array, Floats
@@ -7,18 +9,48 @@ from naively.compute.jit import inline, kernel
 from naively.compute.lanes import prefetch
 
 NATIVE = (np.dtype(np.float64), np.dtype(np.float32))
+_SMALL = 1 << 15  # cells; fewer are not worth compiling for
 _STRIP = 32  # rows
+_AT_ONCE = 8  # columns, which fill a cache line of each row
 
 
 def row_major(block: Array) -> Floats:
     """Return a block of numbers in the order and types that kernels take."""
     dtype = block.dtype if block.dtype in NATIVE else NATIVE[0]
-    small = block.size < 1 << 15  # not worth compiling for
-    if small or block.dtype not in NATIVE or block.strides[0] >= block.strides[1]:
+    if block.size < _SMALL or block.dtype not in NATIVE or block.strides[0] >= block.strides[1]:
         return np.ascontiguousarray(block, dtype)
     out = np.empty(block.shape, dtype)
     _transpose(block, out)
     return out
+
+
+def side_by_side(columns: Sequence[Array], n_rows: int) -> Floats:
+    """Return columns of numbers as one block of float64."""
+    width = len(columns)
+    if width < _AT_ONCE or n_rows < _SMALL // _AT_ONCE:
+        stacked = np.empty((width, n_rows))
+        for j, column in enumerate(columns):
+            stacked[j] = column
+        return row_major(stacked.T)
+    out = np.empty((n_rows, width))
+    for first in (*range(0, width - _AT_ONCE, _AT_ONCE), width - _AT_ONCE):
+        _interleave(tuple(map(_frozen_floats, columns[first : first + _AT_ONCE])), out, first)
+    return out
+
+
+def _frozen_floats(column: Array) -> Floats:
+    """One compiled version then serves every kind of column."""
+    floats = np.require(column, np.float64, ["C", "A"]).view()
+    floats.flags.writeable = False
+    return floats
+
+
+@kernel
+def _interleave(columns: tuple[Floats, ...], out: Floats, first: int) -> None:
+    a, b, c, d, e, f, g, h = columns
+    for i in range(len(out)):
+        for step, cell in enumerate((a[i], b[i], c[i], d[i], e[i], f[i], g[i], h[i])):
+            out[i, np.uintp(first + step)] = cell
 
 
 @inline

@@ -8,7 +8,7 @@ from typing import Any, NoReturn
 import numpy as np
 
 from naively.arrays import Array, Floats, Ints
-from naively.columns.blocks import NATIVE, row_major
+from naively.columns.blocks import NATIVE, row_major, side_by_side
 from naively.columns.cells import Cells, NumpyCells
 from naively.columns.schema import Schema
 from naively.columns.values import days, to_level, to_number
@@ -170,17 +170,17 @@ class FrameTable(Table):
         return min(1 << 16, max(1 << 10, 4 * CHUNK_CELLS // self.schema.width))
 
     def numbers(self, columns: Ints) -> Floats:
-        stacked = np.empty((len(columns), self.n_rows))
-        for j, position in enumerate(columns.tolist()):
-            values = self.columns[position].numeric()
-            if values is None:
-                values = self._parse(position)
-            elif values.dtype.kind in "mM":
-                values = days(values)
-            stacked[j] = values
-            for marker in self.schema.missing_numbers.get(position, ()):
-                stacked[j, values == marker] = np.nan  # compared in the column's own precision
-        return row_major(stacked.T)
+        return side_by_side(list(map(self._numbers_of, columns.tolist())), self.n_rows)
+
+    def _numbers_of(self, position: int) -> Array:
+        values = self.columns[position].numeric()
+        if values is None:
+            values = self._parse(position)
+        elif values.dtype.kind in "mM":
+            values = days(values)
+        for marker in self.schema.missing_numbers.get(position, ()):
+            values = np.where(values == marker, np.nan, values)  # in the column's own precision
+        return values
 
     def _parse(self, position: int) -> Floats:
         codes, values = self.columns[position].distinct()
