@@ -1,6 +1,7 @@
 """`naively mail serve` as a process, through SpamAssassin's own client and over its sockets."""
 
 import grp
+import mailbox
 import os
 import re
 import shutil
@@ -98,6 +99,20 @@ def test_spamc_filters_as_the_command_does(serve, spamc, program):
     assert spamc(spam, "-R")[1].startswith(scores + b"naively: spam, p_spam=0.99")
     for_exim = rb"SPAMD/1.1 0 EX_OK\r\nSpam: True ; [\d.]+ / 4.6\r\n\r\nnaively: spam.*\n"
     assert re.fullmatch(for_exim, ask("REPORT SPAMC/1.2", spam))
+
+
+def test_the_documented_unit_and_recipe_deliver_mail(serve, spamc, tmp_path):
+    if not shutil.which("procmail") and not os.environ.get("CI"):
+        pytest.skip("needs procmail")
+    guide = (Path(__file__).parents[2] / "docs/mail-server.md").read_text()
+    options = re.search("^ExecStart=.* mail serve (.*)", guide, re.MULTILINE)[1]
+    serve(*options.replace("%h/mail.nb", "m").replace("%h", ".").split())
+    recipe = re.search("```procmail\n(.*?)```", guide, re.DOTALL)[1].replace("$HOME", ".")
+    Path("rc").write_text(f"MAILDIR={tmp_path}\nDEFAULT={tmp_path}/Inbox/\n{recipe}")
+    for label, folder in (("spam", "Junk"), ("ham", "Inbox")):
+        raw, box = message(label, 99), mailbox.Maildir(folder)
+        subprocess.run(["procmail", "-m", "./rc"], input=raw, check=True)
+        assert [mail["X-Naively"].partition(",")[0] for mail in box] == [label]
 
 
 def test_spamc_teaches_moves_and_forgets(serve, spamc, cli):
