@@ -61,14 +61,20 @@ def taking_turns(
     from filelock import FileLock
 
     with FileLock(lock, timeout=patience):
+        _share_lock(lock, path)
         try:
             yield
         finally:
-            with suppress(OSError):  # so that a lock that root made does not shut the owner out
-                edited = os.stat(path)
-                descriptor = os.open(lock, os.O_RDONLY | getattr(os, "O_NOFOLLOW", 0))
-                with open(descriptor, "rb"):
-                    hand_over(descriptor, edited, edited.st_mode | OWNER_ONLY)
+            _share_lock(lock, path)  # the file may be new
+
+
+def _share_lock(lock: str, path: str | os.PathLike[str]) -> None:
+    """A lock that root made must not shut the file's owner out."""
+    with suppress(OSError):
+        edited = os.stat(path)
+        descriptor = os.open(lock, os.O_RDONLY | getattr(os, "O_NOFOLLOW", 0))
+        with open(descriptor, "rb"):
+            hand_over(descriptor, edited, edited.st_mode | OWNER_ONLY)
 
 
 def sync_folder_of(path: str | os.PathLike[str]) -> None:
@@ -88,4 +94,6 @@ def hand_over(descriptor: int, like: os.stat_result, mode: int) -> None:
     for owner, group in ((-1, like.st_gid), (like.st_uid, -1)):
         with suppress(OSError):
             os.fchown(descriptor, owner, group)
+    if os.fstat(descriptor).st_gid != like.st_gid:  # this group gets only what everyone had
+        mode &= ~stat.S_IRWXG | (mode & stat.S_IRWXO) << 3
     os.fchmod(descriptor, stat.S_IMODE(mode))
