@@ -1,5 +1,6 @@
 """The lessons beside a filter's file, after any kind of interruption."""
 
+import os
 import shutil
 from pathlib import Path
 
@@ -77,3 +78,39 @@ def test_a_filter_of_0_1_0_takes_lessons(cli):
         server.learn(message("spam", 500), SPAM)
         assert spam_held() == before + 1
     assert (spam_held(), JOURNAL.exists()) == (before + 1, False)
+
+
+def test_two_servers_follow_a_link_that_is_moved(taught):
+    shutil.copyfile("m", "old")
+    (link := Path("link")).symlink_to("old")
+    first = ResidentFilter(link, pytest.fail)
+    link.unlink()
+    link.symlink_to("m")
+    for number, server in enumerate([first, ResidentFilter(link, pytest.fail), first], 100):
+        server.learn(message("spam", number), SPAM)
+    assert spam_held() == 43
+
+
+def test_the_journal_follows_the_mode_of_the_filter(journal):
+    server = resident()
+    for number, mode in enumerate((0o644, 0o600), 102):
+        Path("m").chmod(mode)
+        server.learn(message("spam", number), SPAM)
+        assert JOURNAL.stat().st_mode & 0o777 == mode
+
+
+@pytest.mark.skipif(os.getuid() != 0, reason="needs to give a file to another group")
+def test_a_group_that_cannot_be_kept_gets_no_access(taught, monkeypatch):
+    os.chown("m", -1, 1234)
+    Path("m").chmod(0o640)
+    monkeypatch.setattr(os, "fchown", lambda *_: None)
+    with resident() as server:
+        server.learn(message("spam", 100), SPAM)
+        assert JOURNAL.stat().st_mode & 0o777 == 0o600
+    assert Path("m").stat().st_mode & 0o777 == 0o600
+
+
+def test_a_new_filter_does_not_destroy_the_journal_of_one_that_moved(journal, cli):
+    Path("m").rename("elsewhere")
+    assert "no longer there" in cli("mail", "train", "-m", "m", "--ham", "ham", fails=True).err
+    assert JOURNAL.read_bytes() == journal

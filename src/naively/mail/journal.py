@@ -6,7 +6,7 @@ import os
 from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
-from typing import Any, Self
+from typing import Any
 
 from naively.arrays import Array
 from naively.errors import ModelFileError
@@ -21,36 +21,35 @@ def journal_path(model: str | os.PathLike[str]) -> Path:
     return Path(f"{os.path.realpath(model)}.journal")
 
 
+def read_journal(model: str | os.PathLike[str]) -> bytes:
+    """Anyone may do this at any time."""
+    try:
+        return journal_path(model).read_bytes()
+    except FileNotFoundError:
+        return b""
+
+
+def remove_journal(model: str | os.PathLike[str]) -> None:
+    """Call this once its lessons are in the filter's file."""
+    if (path := journal_path(model)).exists():
+        sync_folder_of(model)
+        path.unlink()
+
+
 class Journal:
-    """Anyone may read it at any time. To write, it must be one's turn to edit the filter."""
+    """What follows on from a saved record of messages. Only whoever has the turn may append."""
 
-    def __init__(self, model: str | os.PathLike[str]) -> None:
+    def __init__(self, model: str | os.PathLike[str], record: Array) -> None:
         self._model, self._path = model, journal_path(model)
-        self._heading = b""
-        self._content = b""
-        self.size = 0  # of its whole lines, if they follow on from the filter's file
-        with suppress(FileNotFoundError):
-            self._content = self._path.read_bytes()
+        follows = hashlib.sha256(record.tobytes()).hexdigest()
+        self._heading = _line({"format": 1, "follows": follows})
+        self.size = 0  # of its whole lines
 
-    @classmethod
-    def started_afresh(cls, model: str | os.PathLike[str], record: Array) -> Self:
-        """Remove a journal whose lessons have been saved with this record."""
-        if (path := journal_path(model)).exists():
-            sync_folder_of(model)
-            path.unlink()
-        journal = cls(model)
-        journal.moves_since(record)
-        return journal
-
-    def moves_since(self, record: Array) -> list[Move]:
-        """Return what has happened since this record of messages was saved.
+    def resume(self, content: bytes) -> list[Move]:
+        """Go on from the end of what was read, and return the moves in it.
 
         A journal of any other record was left by an editor that was killed just after saving.
         """
-        self._heading = _line(
-            {"format": 1, "follows": hashlib.sha256(record.tobytes()).hexdigest()}
-        )
-        content, self._content = self._content, b""
         if not content.startswith(self._heading):
             return []
         self.size = len(self._heading)
@@ -73,16 +72,19 @@ class Journal:
         entry = _line(
             [(m.text.decode("latin-1"), m.digest.hex(), m.before, m.after) for m in moves]
         )
-        flags = os.O_WRONLY | os.O_CREAT | getattr(os, "O_NOFOLLOW", 0)
+        flags = os.O_WRONLY | getattr(os, "O_NOFOLLOW", 0)
+        if self.size == 0:  # whatever is there is outdated, and may even be another user's
+            self._path.unlink(missing_ok=True)
+            entry, flags = self._heading + entry, flags | os.O_CREAT | os.O_EXCL
         with (
             naming_a_full_disk(self._path),
             open(os.open(self._path, flags, OWNER_ONLY), "wb") as file,
         ):
-            if self.size == 0:
+            with suppress(PermissionError):  # another editor of the filter began it
                 like = os.stat(self._model)
                 hand_over(file.fileno(), like, like.st_mode | OWNER_ONLY)
+            if self.size == 0:
                 sync_folder_of(self._path)
-                entry = self._heading + entry
             file.truncate(self.size)  # a kill may have left half a line
             file.seek(self.size)
             file.write(entry)

@@ -15,11 +15,11 @@ from naively.columns.labels import Labels
 from naively.columns.schema import Schema
 from naively.columns.table import Encoded, FrameTable, Table
 from naively.compute.threads import one_ahead
-from naively.errors import ModelFileError
+from naively.errors import InputError, ModelFileError
 from naively.families.mail import SPAM, Mail
 from naively.files.atomic import taking_turns
 from naively.files.model_file import Saved, load_model, save_model
-from naively.mail.journal import Journal
+from naively.mail.journal import Journal, journal_path, read_journal, remove_journal
 from naively.mail.mailboxes import Message
 from naively.mail.reader import texts_to_score
 from naively.mail.record import Move, Record, changes_of_run
@@ -40,6 +40,8 @@ class Verdicts(NamedTuple):
 
 
 class SpamFilter:
+    journal: Journal  # once it has a file
+
     def __init__(self, path: str | os.PathLike[str] | None = None) -> None:
         """Open the filter at `path`, with the lessons in its journal, or start an empty one."""
         if path is None:
@@ -47,14 +49,14 @@ class SpamFilter:
             self.model, self.record = layout.with_classes(np.array(CLASSES)), Record()
             return
         # The journal is read first: if an editor then empties it into the file, nothing is missed.
-        self.journal = Journal(path)
+        pending = read_journal(path)
         self.model, _, rows = load_model(path)
         if rows is None or not _is_filter(self.model):
             raise ModelFileError(f"{path} is a model of a table, not a mail filter.")
         if not Record.is_sound(rows):
             raise ModelFileError(f"{path} is a damaged model file (its record of messages).")
-        self.record = Record(rows)
-        if moves := self.journal.moves_since(rows):
+        self.record, self.journal = Record(rows), Journal(path, rows)
+        if moves := self.journal.resume(pending):
             self.apply(moves)
 
     @property
@@ -84,7 +86,8 @@ class SpamFilter:
         """Write every lesson to the file, and so empty its journal. It must be this one's turn."""
         rows = self.record.to_array()
         save_model(Saved(self.model, {}, rows), path)
-        self.journal = Journal.started_afresh(path, rows)
+        remove_journal(path)
+        self.journal = Journal(path, rows)
 
     def score(self, messages: Iterable[Message]) -> Iterator[Verdicts]:
         read = ((message.source, self._text_to_score(message.raw)) for message in messages)
@@ -114,6 +117,11 @@ def editing(path: str | os.PathLike[str], create: bool) -> Iterator[SpamFilter]:
     if not create:
         os.stat(path)
     with taking_turns(path):
+        if not os.path.exists(path) and (orphan := journal_path(path)).exists():
+            raise InputError(
+                f"{orphan} holds lessons for a filter that is no longer there. If you moved the "
+                "filter, move this file with it. Otherwise remove it."
+            )
         spam_filter = SpamFilter(path if os.path.exists(path) else None)
         yield spam_filter
         spam_filter.save(path)

@@ -21,6 +21,7 @@ LESSON_PATIENCE = 60.0  # seconds that a lesson waits for its turn
 _SAVE_PATIENCE = 1.0  # whoever else is editing the file will save the journal's lessons too
 
 _FileState = tuple[int, int, int] | None
+_UNKNOWN: tuple[_FileState, ...] = ()
 
 
 class ResidentFilter:
@@ -28,7 +29,7 @@ class ResidentFilter:
 
     def __init__(self, path: Path, complain: Callable[[Exception], None]) -> None:
         self._path, self._complain = path, complain
-        self._files = path, journal_path(path)
+        # The state of the files that memory agrees with, and the last that loading was tried on.
         self._loaded = self._tried = self._state_of_files()
         self._filter = SpamFilter(path)
         # They are taken in this order. Only the last holds up a verdict, and it is held briefly.
@@ -58,6 +59,7 @@ class ResidentFilter:
         with self._editing(LESSON_PATIENCE):
             change = self._filter.record.change(raw[:MAX_RAW_BYTES], label)
             if change.moves:
+                # Memory comes first, so that a lesson that cannot be counted is never written.
                 with self._memory:
                     self._filter.apply(change.moves)
                 self._filter.journal.append(change.moves)
@@ -86,7 +88,7 @@ class ResidentFilter:
         try:
             with taking_turns(self._path, patience=max(deadline - time.monotonic(), 0)), self._disk:
                 self._reload_if_changed()
-                self._loaded = self._tried = ()  # if the edit fails, memory is read from disk again
+                self._loaded = self._tried = _UNKNOWN  # so a failed edit is undone by a reload
                 yield
                 self._loaded = self._tried = self._state_of_files()
         finally:
@@ -109,7 +111,7 @@ class ResidentFilter:
             self._loaded = self._tried
 
     def _state_of_files(self) -> tuple[_FileState, ...]:
-        return tuple(map(_state, self._files))
+        return _state(self._path), _state(journal_path(self._path))  # a link may have moved
 
 
 def _state(path: Path) -> _FileState:
