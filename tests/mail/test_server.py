@@ -231,3 +231,20 @@ def test_a_client_that_trickles_is_dropped(serve):
             client.sendall(b"x")
             time.sleep(0.05)
     assert held() == [40, 40]
+
+
+def test_a_server_with_no_log_finishes_its_requests_and_leaves_its_successor_s_socket(serve):
+    first = serve()
+    first.stderr.close()
+    first.stderr = None
+    with connected() as client:
+        client.sendall(b"CHECK SPAMC/1.5\r\n")
+        assert ask("GET / HTTP/1.1", b"").startswith(b"SPAMD/1.0 76 ")
+        Path("s").unlink()
+        serve()
+        first.terminate()
+        time.sleep(0.2)
+        client.sendall(b"Content-length: 1\r\n\r\nx")
+        assert b"Spam: False" in client.recv(1000)
+    first.wait()
+    assert ask("PING SPAMC/1.5", b"") == b"SPAMD/1.5 0 PONG\r\n"

@@ -147,7 +147,8 @@ def serve(
     from naively.mail.server.service import Service
 
     def complain(error: Exception) -> None:
-        say(f"Error: {explain_failure(error)}")
+        with suppress(OSError):  # verdicts go on without a log
+            say(f"Error: {explain_failure(error)}")
 
     if socket is None and port is None:
         raise InputError("Say where to listen, with --socket PATH or --port N.")

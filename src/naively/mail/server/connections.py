@@ -22,7 +22,7 @@ class _Clients:
     """The connections in use, and since when the server has been waiting for each."""
 
     def __init__(self) -> None:
-        self.room = BoundedSemaphore(MAX_CONNECTIONS)
+        self._room = BoundedSemaphore(MAX_CONNECTIONS)
         self._since: dict[socket.socket, float] = {}  # oldest first
         self._lock = Lock()
 
@@ -48,14 +48,30 @@ class _Clients:
             return True
 
     def take_room(self) -> None:
-        while not self.room.acquire(blocking=False):
+        while not self._room.acquire(blocking=False):
             self.drop_slowest(CROWDED_PATIENCE)
-            if self.room.acquire(timeout=_TICK):
+            if self._room.acquire(timeout=_TICK):
                 return
+
+    def give_back_room(self) -> None:
+        self._room.release()
+
+    def wait_for_all(self, patience: float) -> None:
+        deadline = time.monotonic() + patience
+        for _ in range(MAX_CONNECTIONS):
+            self._room.acquire(timeout=max(deadline - time.monotonic(), 0))
 
 
 def serve_forever(listeners: Sequence[Listener], service: Service) -> NoReturn:
+    """When a signal ends this, the requests in progress get a moment to finish."""
     clients = _Clients()
+    try:
+        _accept(listeners, service, clients)
+    finally:
+        clients.wait_for_all(CROWDED_PATIENCE)
+
+
+def _accept(listeners: Sequence[Listener], service: Service, clients: _Clients) -> NoReturn:
     with DefaultSelector() as selector:
         for listener in listeners:
             listener.socket.setblocking(False)
@@ -91,4 +107,4 @@ def _attend(
     except Exception as error:
         service.complain(error)
     finally:
-        clients.room.release()
+        clients.give_back_room()

@@ -4,7 +4,7 @@ import os
 import shutil
 import socket
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import NamedTuple
 
@@ -57,13 +57,16 @@ def _unix_socket(path: Path, group: str | None) -> Iterator[socket.socket]:
             raise InputError(f"Cannot listen on {path}: {error.strerror or error}.") from None
         finally:
             os.umask(usual)
+        bound = path.stat()
         try:
             if group is not None:
                 _share(path, group)
             listener.listen(_BACKLOG)
             yield listener
         finally:
-            path.unlink(missing_ok=True)
+            with suppress(OSError):
+                if os.path.samestat(path.stat(), bound):  # and not a later server's
+                    path.unlink()
 
 
 def _clear(path: Path) -> None:

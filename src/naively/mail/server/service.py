@@ -3,7 +3,7 @@
 import math
 import re
 from collections.abc import Callable
-from threading import BoundedSemaphore
+from threading import BoundedSemaphore, Lock
 
 from naively.errors import InputError
 from naively.mail.server.protocol import PONG, RefusalError, Request, Status, reply
@@ -20,8 +20,17 @@ class Service:
     def __init__(
         self, resident: ResidentFilter, cutoffs: Cutoffs, complain: Callable[[Exception], None]
     ) -> None:
-        self._resident, self._cutoffs, self.complain = resident, cutoffs, complain
+        self._resident, self._cutoffs, self._complain = resident, cutoffs, complain
+        self._complaining = Lock()
         self._room_for_lessons = BoundedSemaphore(MAX_WAITING_LESSONS)
+
+    def complain(self, error: Exception) -> None:
+        """A log that nobody reads holds up one client at most; later complaints are dropped."""
+        if self._complaining.acquire(blocking=False):
+            try:
+                self._complain(error)
+            finally:
+                self._complaining.release()
 
     def answer(self, request: Request, may_teach: bool) -> bytes:
         if request.command == "PING":
