@@ -40,8 +40,10 @@ def side_by_side(columns: Sequence[Array], n_rows: int) -> Floats:
 
 def _frozen_floats(column: Array) -> Floats:
     """One compiled version then serves every kind of column."""
-    floats = np.require(column, np.float64, ["C", "A"]).view()
-    floats.flags.writeable = False
+    floats = np.ascontiguousarray(column, np.float64)
+    if floats.flags.writeable:
+        floats = floats.view()
+        floats.flags.writeable = False
     return floats
 
 
