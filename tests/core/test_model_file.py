@@ -17,6 +17,7 @@ from naively import InputError, ModelFileError, NaiveBayes
 from naively.files.tagged import pack, unpack
 from naively.mail.mailboxes import Message
 from naively.mail.spam_filter import SpamFilter
+from naively.model.state import from_state, to_state
 
 RELEASED = Path(__file__).parent.parent / "models"
 
@@ -50,6 +51,20 @@ def test_released_files_open_whole(path):
     assert_allclose(model.predict_proba(expected["X"]), expected["probabilities"], 1e-9)
     model.partial_fit(expected["X"], expected["y"])
     assert_allclose(model.predict_proba(expected["X"]), expected["after_update"], 1e-9)
+
+
+def test_a_text_saved_without_weights_for_its_length_is_tuned_again():
+    random = np.random.default_rng(0)
+    y = random.integers(0, 2, 1500)
+    texts = [" ".join(f"w{n}" for n in random.integers(0, 60, 8) + 20 * k) for k in y]
+    model = NaiveBayes(kinds=("text", "words")).fit(texts[:1000], y[:1000])
+    expected, state = model.predict_proba(texts), to_state(model._model)
+    (own,) = state["weights"]["of_terms"]
+    own["values"] = own["values"][:36]
+    model._model = from_state(state)
+    assert_allclose(model.predict_proba(texts), expected)
+    tuned_on = model._model.history.tuned
+    assert model.partial_fit(texts[1000:], y[1000:])._model.history.tuned > tuned_on
 
 
 @pytest.mark.parametrize("path", sorted(RELEASED.glob("mail/*.nb")), ids=lambda path: path.name)

@@ -31,7 +31,7 @@ TEXT_CONSTANTS = {  # searched on the benchmark's sets
 class TunedText(Text):
     """The weights have a row for each view, for what any token of a kind adds, and a constant.
 
-    Further rows, which older files lack, say how much of what any token adds is only for length.
+    The last rows say how much of what any token adds is only for the text's length.
     """
 
     kind = "tuned text"
@@ -58,7 +58,7 @@ class TunedText(Text):
             by_view,
         )
         evidence = TokenEvidence(rows, by_class[:N_KINDS], _damping(constants))
-        if len(for_length := by_class[N_KINDS + 1 :]):
+        if (for_length := by_class[N_KINDS + 1 :]).any():
             # The constant makes a text of the usual length say nothing by its length.
             evidence.for_length, evidence.bias = for_length, by_class[N_KINDS]
         else:
@@ -98,8 +98,8 @@ class TunedText(Text):
         return np.abs(weights.values[:N_VIEWS, 0]).sum(keepdims=True) / self.token_style.n_kinds
 
     def weights_are_sound(self, weights: TermWeights, tuned_classes: int) -> bool:
-        shapes = [(N_VIEWS + N_KINDS + 1 + more, 1 + tuned_classes) for more in (0, N_KINDS)]
-        return weights.values.shape in shapes and set(weights.constants) == set(TEXT_CONSTANTS)
+        fits = weights.values.shape == (N_VIEWS + 2 * N_KINDS + 1, 1 + tuned_classes)
+        return fits and set(weights.constants) == set(TEXT_CONSTANTS)
 
 
 def _damping(constants: dict[str, float]) -> Damping:

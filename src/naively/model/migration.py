@@ -1,4 +1,4 @@
-"""Turn the state of a model in format 1 into format 2. The result is checked like any other."""
+"""Bring the state of an older model up to date. The result is checked like any other."""
 
 from dataclasses import asdict
 from typing import Any
@@ -50,6 +50,19 @@ def from_format_1(state: dict[str, Any]) -> dict[str, Any]:
     tuning = state["tuning"] and state["tuning"] | {"of_terms": weights}
     history = dict.fromkeys(("planned", "tuned"), float(state["class_totals"][:, 1].sum()))
     return state | {"terms": terms, "statistics": statistics, "weights": tuning, "history": history}
+
+
+def with_weights_for_length(state: dict[str, Any]) -> dict[str, Any]:
+    """A tuned text's weights may lack their last five rows, which only explanations read."""
+    if state["weights"] is None:
+        return state
+    of_terms = [
+        own | {"values": np.pad(own["values"], ((0, 5), (0, 0)))}
+        if kind == "tuned text" and len(own["values"]) == 36
+        else own
+        for (kind, _), own in zip(state["terms"], state["weights"]["of_terms"], strict=True)
+    ]
+    return state | {"weights": state["weights"] | {"of_terms": of_terms}}
 
 
 def _tokens(stats: Any, vocabulary: Any, pruned: bool) -> dict[str, Any]:

@@ -10,7 +10,7 @@ from naively.families import FAMILIES
 from naively.model.counts import Counts
 from naively.model.decision import Decision
 from naively.model.history import History
-from naively.model.migration import from_format_1
+from naively.model.migration import from_format_1, with_weights_for_length
 from naively.model.model import Model, Settings
 from naively.model.soundness import check_layout, check_model
 from naively.model.weights import Weights
@@ -50,7 +50,7 @@ def to_state(model: Model) -> dict[str, Any]:
 
 def from_state(state: dict[str, Any]) -> Model:
     """Raise ValueError, or whatever a value of the wrong type raises, if it is not sound."""
-    state = from_format_1(state) if state["format"] == 1 else state
+    state = with_weights_for_length(from_format_1(state) if state["format"] == 1 else state)
     schema = Schema(**state["schema"])
     terms = [FAMILIES[kind](**_restored(stored)) for kind, stored in state["terms"]]
     check_layout(schema, terms)
