@@ -253,3 +253,14 @@ def test_a_notebook_gets_escaped_html_and_a_report_for_a_rare_class(tmp_path):
     assert result.gains[0]["positives"] == pytest.approx(
         (y[top] == "<i>").sum() / (y == "<i>").sum()
     )
+
+
+def test_the_card_of_category_codes_lists_every_code(cli):
+    X, y = np.array([[0], [0], [1], [2], [2]]), [0, 0, 0, 1, 1]
+    (model := naively.CategoricalNB().fit(X, y)).save("m")
+    cli("scorecard", "m", "-o", "card.csv")
+    card = pl.read_csv("card.csv")
+    assert card["bin"].to_list()[1:] == ["0", "1", "2", "(missing)"]
+    p = model.predict_proba([[0], [1], [2]])
+    totals = card["points"][0] + card["points"][1:4].to_numpy()
+    assert_allclose(totals, 600 + 20 * np.log2(p[:, 0] / p[:, 1] / 50))

@@ -64,7 +64,8 @@ class CellNames(NamedTuple):
                 self.terms.bins.cuts(axis), self.schema.type(self.terms.bins.columns[axis])
             )
         else:
-            return [*self.terms.cell_names(axis, self.counts, 0).items(), ("(missing)", MISSING)]
+            named = self.terms.cell_names(axis, self.counts, len(self.counts.of_term(axis)))
+            return [*named.items(), ("(missing)", MISSING)]
         return [*((name, code) for code, name in enumerate(names, FIRST)), ("(missing)", MISSING)]
 
     def _groups(self, axis: int, side: int) -> dict[int, str]:
