@@ -1,17 +1,12 @@
 """What a user can say about how files are read."""
 
 import unicodedata
-import warnings
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 
 from naively.errors import InputError
 
 MAX_HEADER_ROWS = 20
-
-
-def _warn(message: str) -> None:
-    warnings.warn(message, stacklevel=2)
 
 
 def _keep_quiet(message: str) -> None:
@@ -32,7 +27,7 @@ class ReadOptions:
     quotes: str | None = None  # "csv" if they enclose cells, "plain" if they are characters
     exact_labels: bool = False
     expected: tuple[str, ...] = ()  # names that the header holds, which tell it from a title
-    say: Callable[[str], None] = _warn  # hears of everything that is skipped or retyped
+    say: Callable[[str], None] = _keep_quiet  # hears of everything that is skipped or retyped
     said: dict[str, str] = field(default_factory=dict)
 
     def __post_init__(self) -> None:

@@ -29,7 +29,7 @@ def read_table(
     """
     options = ReadOptions(
         header, separator, encoding, decimal, date_format, sheet, header_rows, quotes
-    ).silenced()
+    )
     try:
         return _read([path] if isinstance(path, str | os.PathLike) else path, options)
     finally:
