@@ -68,11 +68,11 @@ class Classifier(ClassifierMixin, BaseEstimator):
 
     def predict(self, X: Any) -> Array:
         """Return the class of each row."""
-        return self._answer("predict", Model.predict, X)
+        return self._answer(Model.predict, X)
 
     def predict_proba(self, X: Any) -> Floats:
         """Return p(class | row), with one column for each of `classes_`."""
-        return self._answer("predict_proba", Model.probabilities, X)
+        return self._answer(Model.probabilities, X)
 
     def predict_top(self, X: Any, k: int = 3) -> tuple[Array, Floats]:
         """Return each row's k likeliest classes, best first, and their probabilities."""
@@ -81,11 +81,11 @@ class Classifier(ClassifierMixin, BaseEstimator):
 
     def predict_log_proba(self, X: Any) -> Floats:
         """Return log p(class | row)."""
-        return self._answer("predict_log_proba", Model.log_probabilities, X)
+        return self._answer(Model.log_probabilities, X)
 
     def predict_joint_log_proba(self, X: Any) -> Floats:
         """Return log p(row, class). In a tuned model, this is the weighted sum of evidence."""
-        return self._answer("predict_joint_log_proba", Model.joint_log_probabilities, X)
+        return self._answer(Model.joint_log_probabilities, X)
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """Return the accuracy. A row that gets no answer is not right."""
@@ -224,16 +224,14 @@ class Classifier(ClassifierMixin, BaseEstimator):
         twin._model = model
         return twin
 
-    def _answer(
-        self, method: str, score: Callable[[Model, Table, int | None], Array], X: Any
-    ) -> Array:
+    def _answer(self, score: Callable[[Model, Table, int | None], Array], X: Any) -> Array:
         if one := self._one_row(X):
             return score(*one, self.n_jobs)
         model = self._fitted()
         if is_lazy(X):
             from naively.sources.dask import lazily
 
-            return lazily(self, method, score, X)
+            return lazily(self, score, X)
         table = self._table(model, X)
         answer = score(model, table, self.n_jobs)
         if table.n_rows >= drift.FEWEST_ROWS:

@@ -73,20 +73,21 @@ class DaskSource(Source):
         return np.concatenate(pieces)
 
 
-def lazily(classifier: Any, method: str, score: Score, X: Any) -> Any:
-    """Return a Dask array of what a method of the classifier gives for each partition.
+def lazily(classifier: Any, score: Score, X: Any) -> Any:
+    """Return a Dask array of what a scoring method of `Model` gives for each partition.
 
     For a frame whose order is left to chance, return a Series or a frame with its index.
     """
     classes, frozen = classifier.classes_, classifier._with_model(classifier._fitted().copy())
     labels = np.dtype(object) if frozen._model.settings.decision.abstain else classes.dtype
+    gives_labels = score is Model.predict
     if hasattr(X, "divisions") and disk_shuffles(X):
         answer = partial(_indexed_answer, frozen, score)
-        empty = np.empty((0,) if method == "predict" else (0, len(classes)))
-        dtype = labels if method == "predict" else np.float64
+        empty = np.empty((0,) if gives_labels else (0, len(classes)))
+        dtype = labels if gives_labels else np.float64
         return X.map_partitions(answer, meta=_indexed(empty.astype(dtype), X._meta, classes))
     (blocks, lengths), shared = blocks_of(X), dask.delayed(frozen, traverse=False)
-    shape, dtype = ((), labels) if method == "predict" else (classes.shape, np.float64)
+    shape, dtype = ((), labels) if gives_labels else (classes.shape, np.float64)
     results = (dask.delayed(_answer)(shared, score, block) for block in blocks)
     arrays = [
         da.from_delayed(result, (n, *shape), dtype)
