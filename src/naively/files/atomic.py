@@ -34,7 +34,7 @@ def replacing(path: str | os.PathLike[str], private: bool = False) -> Iterator[B
             yield file
             file.flush()
             if old:
-                hand_over(file.fileno(), old, OWNER_ONLY if private else old.st_mode)
+                _hand_over(file.fileno(), old, OWNER_ONLY if private else old.st_mode)
             os.fsync(file.fileno())
         draft.replace(target)
     except OSError as error:
@@ -71,10 +71,15 @@ def taking_turns(
 def _share_lock(lock: str, path: str | os.PathLike[str]) -> None:
     """A lock that root made must not shut the file's owner out."""
     with suppress(OSError):
-        edited = os.stat(path)
         descriptor = os.open(lock, os.O_RDONLY | getattr(os, "O_NOFOLLOW", 0))
         with open(descriptor, "rb"):
-            hand_over(descriptor, edited, edited.st_mode | OWNER_ONLY)
+            share_like(descriptor, path)
+
+
+def share_like(descriptor: int, path: str | os.PathLike[str]) -> None:
+    """Give a file that goes with `path` the same access, and let its owner write to it."""
+    like = os.stat(path)
+    _hand_over(descriptor, like, like.st_mode | OWNER_ONLY)
 
 
 def sync_folder_of(path: str | os.PathLike[str]) -> None:
@@ -87,7 +92,7 @@ def sync_folder_of(path: str | os.PathLike[str]) -> None:
             os.close(descriptor)
 
 
-def hand_over(descriptor: int, like: os.stat_result, mode: int) -> None:
+def _hand_over(descriptor: int, like: os.stat_result, mode: int) -> None:
     """Give an open file another's owner and group, as far as this user may, and a mode."""
     if os.name != "posix":
         return

@@ -11,7 +11,7 @@ from typing import Any
 from naively.arrays import Array
 from naively.errors import ModelFileError
 from naively.families.mail import HAM, SPAM
-from naively.files.atomic import OWNER_ONLY, hand_over, sync_folder_of
+from naively.files.atomic import OWNER_ONLY, share_like, sync_folder_of
 from naively.files.scratch import naming_a_full_disk
 from naively.mail.reader import DIGEST_BYTES
 from naively.mail.record import Move
@@ -81,8 +81,7 @@ class Journal:
             open(os.open(self._path, flags, OWNER_ONLY), "wb") as file,
         ):
             with suppress(PermissionError):  # another editor of the filter began it
-                like = os.stat(self._model)
-                hand_over(file.fileno(), like, like.st_mode | OWNER_ONLY)
+                share_like(file.fileno(), self._model)
             if self.size == 0:
                 sync_folder_of(self._path)
             file.truncate(self.size)  # a kill may have left half a line
