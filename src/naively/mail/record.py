@@ -49,6 +49,11 @@ class Record:
         starts = range(0, len(rows), _ROW_BYTES)
         return {rows[at : at + DIGEST_BYTES]: rows[at + DIGEST_BYTES] for at in starts}
 
+    def copy(self) -> "Record":
+        twin = Record(self._saved)
+        twin._labels = self._labels.copy()
+        return twin
+
     def to_array(self) -> Array:
         rows = b"".join(digest + bytes([label]) for digest, label in self._labels.items())
         return np.frombuffer(rows, np.uint8).reshape(-1, _ROW_BYTES)

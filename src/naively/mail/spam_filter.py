@@ -69,7 +69,7 @@ class SpamFilter:
 
         A call that fails changes nothing.
         """
-        model, record = self.model.copy(), Record(self.record.to_array())
+        model, record = self.model.copy(), self.record.copy()
         outcomes: Counter[str] = Counter()
         for batch in one_ahead(_batches(changes_of_run(record, lessons))):
             outcomes.update(change.outcome for change in batch)
