@@ -48,17 +48,18 @@ def frame_readings(
 
 def converted(cells: Cells, schema: Schema, position: int) -> Cells:
     form, markers = schema.written[position], schema.missing.get(position, ())
-    first = cells.take(slice(0, _GLANCED)).distinct()[1]
-    if not all(isinstance(value, str) or is_missing(value) for value in first):
+    codes, values = cells.take(slice(0, _GLANCED)).distinct()
+    if not all(isinstance(value, str) or is_missing(value) for value in values):
         return cells  # such as date objects, which need no reading
     check_polars_runs()
     reading = Reading(schema.type(position), form, missing=markers)
-    if isinstance(cells, ArrowCells | PolarsCells) and len(first) > _GLANCED / 2:
+    if isinstance(cells, ArrowCells | PolarsCells) and len(values) > _GLANCED / 2:
         # So few repeat that listing the distinct ones would cost more than it saves.
         return as_cells(reading.convert(pl.Series("cell", cells.values).cast(pl.String)))
     if len(cells) == 1:
-        return as_cells(reading.convert(_series(first)))
-    codes, values = cells.distinct()
+        return as_cells(reading.convert(_series(values)))
+    if len(cells) > _GLANCED:
+        codes, values = cells.distinct()
     return as_cells(reading.convert(_series(values)).gather(codes))
 
 
