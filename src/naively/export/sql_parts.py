@@ -92,7 +92,7 @@ def as_number(cell: Sql, column_type: str, dialect: str) -> Sql:
 
 def as_string(cell: Sql, dialect: str) -> Sql:
     text = exp.Cast(this=cell, to=exp.DataType.build("text"))
-    # It would trim them as one.
+    # MySQL would take the padding for one string, and not for a set of characters.
     padding = None if dialect == "mysql" else exp.Literal.string(_PADDING)
     return exp.Coalesce(
         this=exp.Trim(this=text, expression=padding), expressions=[exp.Literal.string("")]
